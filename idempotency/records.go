@@ -1,0 +1,158 @@
+package idempotency
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/orderonce/orderonce/internal/bulk"
+)
+
+const (
+	table = "api_idempotency"
+
+	// A pending row is a claim. It is completed or gone before its transaction commits.
+	statusPending   = "pending"
+	statusCompleted = "completed"
+
+	// The first attempt at a claim needs some time, even if the wait was spent in line.
+	minClaimTime = time.Second
+)
+
+type identity struct{ scope, key string }
+
+type record struct {
+	hash   []byte
+	owner  string
+	answer Answer
+}
+
+// records is the SQL of one batch, over all its attempts.
+type records struct {
+	owner     string
+	createdAt any
+	expiresAt any // nil for never
+}
+
+func newRecords(store *Store) records {
+	now := store.now()
+	r := records{owner: rand.Text(), createdAt: now}
+	if store.options.Retention != Forever {
+		r.expiresAt = now.Add(store.options.Retention)
+	}
+	return r
+}
+
+func (r records) newRows(count int) *bulk.Insert {
+	return bulk.Into(table, count, "scope", "idempotency_key", "request_hash", "owner_token", "status",
+		"http_status", "content_type", "response_headers", "response_body", "created_at", "expires_at")
+}
+
+func (r records) addRow(rows *bulk.Insert, request Request, status string, answer Answer) {
+	rows.Add(request.Scope, request.Key, request.Hash(), r.owner, status,
+		int64(answer.Status), answer.ContentType, encodeHeader(answer.Header), answer.Body, r.createdAt, r.expiresAt)
+}
+
+// claim inserts a pending row for each request or, where there is a row, waits for its lock.
+// It returns the rows that were there.
+func (r records) claim(tx *gorm.DB, requests []Request, deadline time.Time) (map[identity]record, error) {
+	if len(requests) == 0 {
+		return nil, nil
+	}
+	rows := r.newRows(len(requests)).OrLock(tx)
+	identities := make([]any, 0, 2*len(requests))
+	for _, request := range requests {
+		r.addRow(rows, request, statusPending, Answer{})
+		identities = append(identities, request.Key, request.Scope)
+	}
+
+	// The connection's own lock timeout is the application's, and by default 50 seconds.
+	waiting, cancel := context.WithTimeout(tx.Statement.Context, max(time.Until(deadline), minClaimTime))
+	defer cancel()
+	if _, err := rows.Exec(tx.WithContext(waiting)); err != nil {
+		if waiting.Err() != nil {
+			return nil, ErrInProgress
+		}
+		return nil, err
+	}
+
+	// The count of inserted rows is no guide: it depends on the connection's clientFoundRows.
+	const match = "(idempotency_key = ? AND scope = ?)"
+	return r.find(tx, match+strings.Repeat(" OR "+match, len(requests)-1), identities)
+}
+
+func (r records) findByKey(tx *gorm.DB, requests []Request) (map[identity]record, error) {
+	if len(requests) == 0 {
+		return nil, nil
+	}
+	keys := make([]any, len(requests))
+	for i, request := range requests {
+		keys[i] = request.Key
+	}
+	return r.find(tx, "idempotency_key IN (?"+strings.Repeat(",?", len(keys)-1)+")", keys)
+}
+
+// find is the first plain read of its transaction, so even under REPEATABLE READ it sees
+// what the earlier holder of a claim committed.
+func (r records) find(tx *gorm.DB, where string, args []any) (map[identity]record, error) {
+	rows, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context,
+		"SELECT scope, idempotency_key, request_hash, owner_token, http_status, content_type, response_headers, response_body FROM "+
+			table+" WHERE ("+where+") AND status = '"+statusCompleted+"'", args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	found := map[identity]record{}
+	for rows.Next() {
+		var (
+			id     identity
+			row    record
+			header []byte
+		)
+		err := rows.Scan(&id.scope, &id.key, &row.hash, &row.owner, &row.answer.Status, &row.answer.ContentType, &header, &row.answer.Body)
+		if err == nil && header != nil {
+			err = json.Unmarshal(header, &row.answer.Header)
+		}
+		if err != nil {
+			return nil, err
+		}
+		found[id] = row
+	}
+	return found, rows.Err()
+}
+
+const ownClaim = " WHERE idempotency_key = ? AND scope = ? AND owner_token = ?"
+
+func (r records) complete(tx *gorm.DB, request Request, answer Answer) error {
+	return execOnClaim(tx,
+		"UPDATE "+table+" SET status = ?, http_status = ?, content_type = ?, response_headers = ?, response_body = ?"+ownClaim,
+		statusCompleted, answer.Status, answer.ContentType, encodeHeader(answer.Header), answer.Body, request.Key, request.Scope, r.owner)
+}
+
+func (r records) release(tx *gorm.DB, request Request) error {
+	return execOnClaim(tx, "DELETE FROM "+table+ownClaim, request.Key, request.Scope, r.owner)
+}
+
+func execOnClaim(tx *gorm.DB, statement string, args ...any) error {
+	result, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, statement, args...)
+	if err != nil {
+		return err
+	}
+	if count, err := result.RowsAffected(); err != nil || count == 1 {
+		return err
+	}
+	return errors.New("the claim on the key is gone: the callback ended the transaction, or hid an error that did")
+}
+
+func encodeHeader(header map[string][]string) any {
+	if len(header) == 0 {
+		return nil
+	}
+	encoded, _ := json.Marshal(header) // strings always encode
+	return encoded
+}
