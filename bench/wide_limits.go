@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/orderonce/orderonce/bench/load"
+)
+
+const (
+	maxMemoryMB  = 150
+	memoryStages = 5
+	// longRuns is how many times --seconds a run lasts where the server needs time to settle.
+	longRuns = 3
+)
+
+func memoryRow(s *session, sh *sheet) error {
+	return s.inArena(entry{}, func(a *arena) error {
+		for range memoryStages {
+			result, err := a.measure(load.Limit{Count: max(1, s.Keys/memoryStages)}, a.smallOrder)
+			if err != nil {
+				return err
+			}
+			usage, err := a.serverPID().Usage()
+			if err != nil {
+				return err
+			}
+			sh.add(fmt.Sprintf("Up to %s keys", whole(int(a.placed.Load()))), result,
+				"%.0f MB resident now; a peak under %d MB: %s", megabytes(usage.RSSBytes), maxMemoryMB, verdict(result.peakMB < maxMemoryMB))
+		}
+		return nil
+	})
+}
+
+// overloadRow multiplies the clients. A client that is turned away sends the same request again, either after
+// Retry-After or at once. An operation is an order, with its retries; the run lasts until each is placed.
+func overloadRow(s *session, sh *sheet) error {
+	var usual sample
+	for i, multiple := range append([]int{1}, s.Overload...) {
+		for _, patient := range []bool{true, false} {
+			if i == 0 && !patient {
+				continue
+			}
+			result, shed, err := s.overload(multiple*s.Connections, patient)
+			if err != nil {
+				return err
+			}
+			label := whole(multiple*s.Connections) + " clients"
+			if i == 0 {
+				usual = result
+			} else if patient {
+				label += " that honour Retry-After"
+			} else {
+				label += " that retry at once"
+			}
+			sh.add(label, result, "%.2f× the usual rate; %.2f answers of 503 an order", result.rate/usual.rate, shed)
+		}
+	}
+	return nil
+}
+
+func (s *session) overload(connections int, patient bool) (result sample, shedPerOrder float64, err error) {
+	err = s.inArena(entry{connections: connections}, func(a *arena) error {
+		var shed, inTime atomic.Int64
+		length := longRuns * s.runTime()
+		end := time.Now().Add(length)
+		result, err = a.measure(load.Limit{Time: length}, func(c *load.Conn) error {
+			n := a.next()
+			startOrder(c, customerOf(n), keyOf(n))
+			answer, err := c.Send(a.smallBasket(c, n, customers))
+			for ; err == nil && answer.Status == http.StatusServiceUnavailable; answer, err = c.Resend() {
+				shed.Add(1)
+				if answer.RetryAfter == 0 {
+					return errors.New("a 503 came without Retry-After")
+				}
+				if patient {
+					time.Sleep(answer.RetryAfter)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			if answer.Status != http.StatusCreated {
+				return fmt.Errorf("want 201 or 503, got %d: %.300s", answer.Status, answer.Body)
+			}
+			a.placed.Add(1)
+			if time.Now().Before(end) {
+				inTime.Add(1)
+			}
+			return nil
+		})
+		// The last clients wait out their Retry-After beside an idle server, which is no part of the overload.
+		result.rate = float64(inTime.Load()) / length.Seconds()
+		shedPerOrder = float64(shed.Load()) / float64(a.placed.Load())
+		return err
+	})
+	return result, shedPerOrder, err
+}
