@@ -64,6 +64,15 @@ func (in *Insert) OrLock(tx *gorm.DB) *Insert {
 	return in.OnConflict(tx, last+"="+last, "DO NOTHING")
 }
 
+// OrReplace overwrites the given columns of a row whose key is taken.
+func (in *Insert) OrReplace(tx *gorm.DB, columns ...string) *Insert {
+	var mysql, sqlite []string
+	for _, column := range columns {
+		mysql, sqlite = append(mysql, column+"=VALUES("+column+")"), append(sqlite, column+"=excluded."+column)
+	}
+	return in.OnConflict(tx, strings.Join(mysql, ","), "DO UPDATE SET "+strings.Join(sqlite, ","))
+}
+
 // Exec sends the rows, if there are any, and returns the database's count of affected rows.
 func (in *Insert) Exec(tx *gorm.DB) (affected int, err error) {
 	row := "(" + strings.Repeat("?,", len(in.columns)-1) + "?)"

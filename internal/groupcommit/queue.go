@@ -76,7 +76,7 @@ func (q *Queue[J]) Do(ctx context.Context, job J) error {
 		if first {
 			err = q.runBatched(job)
 		}
-		if !first || err != nil && !errors.Is(err, txn.ErrUnavailable) && !errors.Is(err, ErrOverloaded) {
+		if !first || err != nil && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, ErrOverloaded) {
 			err = q.runAlone(ctx, job)
 		}
 		if err != nil {

@@ -52,3 +52,13 @@ func hasNumber(err error, numbers ...uint16) bool {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
 	return ok && slices.Contains(numbers, refusal.Number)
 }
+
+// Redact returns an error's text for a log. Of a message from the server it keeps the number
+// alone, because the words may quote customers' data.
+func Redact(err error) string {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return err.Error()
+	}
+	return strings.ReplaceAll(err.Error(), refusal.Error(), fmt.Sprintf("MySQL error %d (%s)", refusal.Number, refusal.SQLState))
+}

@@ -1,0 +1,79 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/libtnb/sqlite"
+	"gorm.io/gorm"
+)
+
+const (
+	sqliteOptions = "_time_format=sqlite&_timezone=UTC&_busy_timeout=1000"
+	// FULL flushes every commit. secure_delete makes erasure reach the disk.
+	sqliteWriterOptions = "&_txlock=immediate&_journal_mode=WAL&_synchronous=FULL&_pragma=secure_delete(1)&_pragma=cache_size(-32000)"
+	sqliteReaderOptions = "&_query_only=1"
+	sqliteReaders       = 4
+)
+
+func openSQLite(ctx context.Context, path string) (_ *DB, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("open the SQLite database %s: %w", path, err)
+		}
+	}()
+	db := &DB{File: path}
+	// SQLite does not wait for another process that is switching a new file to WAL.
+	unlock, err := db.LockFile(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := createPrivately(path); err != nil {
+		return nil, err
+	}
+
+	uri := "file:" + url.PathEscape(path) + "?" + sqliteOptions
+	if db.Write, err = openSQLitePool(uri+sqliteWriterOptions, 1); err != nil {
+		return nil, err
+	}
+	db.Read, err = openSQLitePool(uri+sqliteReaderOptions, sqliteReaders)
+	return db, err
+}
+
+// createPrivately keeps orders from the machine's other users. SQLite gives its side files
+// the same mode.
+func createPrivately(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	switch {
+	case err == nil:
+		return file.Close()
+	case os.IsExist(err):
+		return nil
+	}
+	return err
+}
+
+func openSQLitePool(uri string, size int) (*gorm.DB, error) {
+	pool, err := sql.Open(sqlite.DriverName, uri)
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	return openGORM(sqlite.New(sqlite.Config{Conn: pool}))
+}
+
+// LockFile keeps other processes from setting up the same SQLite database until unlock is called.
+func (db *DB) LockFile(ctx context.Context) (unlock func(), err error) {
+	lock := flock.New(db.File + "-lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
+}
