@@ -1,0 +1,78 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/orderonce/orderonce/models"
+)
+
+var errNoSuchOrder = models.Refuse(models.NotFound, "There is no such order.")
+
+// Order returns an order as it now stands. A nil owner is staff, who see every order.
+func (s *Service) Order(ctx context.Context, owner *models.Caller, orderNo string) (*models.Order, error) {
+	var orders []*models.Order
+	if err := s.read(ctx).Where("order_no = ?", orderNo).Find(&orders).Error; err != nil {
+		return nil, err
+	}
+	if len(orders) == 0 || !mayReach(owner, orders[0].CustomerID) {
+		return nil, errNoSuchOrder
+	}
+	return orders[0], loadItems(s.read(ctx), orders)
+}
+
+// OrderFilter narrows a list of orders. An empty field does not narrow it.
+type OrderFilter struct {
+	Status     models.Status
+	CustomerID string
+	Period
+}
+
+// Orders lists orders with their lines, newest first.
+func (s *Service) Orders(ctx context.Context, filter OrderFilter, paging models.Paging) (models.Page[*models.Order], error) {
+	page, err := s.OrderHeads(ctx, filter, paging)
+	if err != nil {
+		return page, err
+	}
+	return page, loadItems(s.read(ctx), page.Data)
+}
+
+// OrderHeads lists orders without their lines, newest first.
+func (s *Service) OrderHeads(ctx context.Context, filter OrderFilter, paging models.Paging) (models.Page[*models.Order], error) {
+	statuses, err := narrow("status", filter.Status, models.Placed, models.Confirmed, models.Cancelled)
+	if err != nil {
+		return models.Page[*models.Order]{}, err
+	}
+	var parts []*gorm.DB
+	if filter.CustomerID != "" {
+		parts = append(parts, byIndex(s.read(ctx), "orders", "orders_by_customer").
+			Where("customer_id = ? AND "+unindexed("status")+" IN ?", filter.CustomerID, statuses))
+	} else {
+		for _, status := range statuses {
+			parts = append(parts, byIndex(s.read(ctx), "orders", "orders_by_status").Where("status = ?", status))
+		}
+	}
+	return newestFirst(parts, "order_no", filter.Period, paging, func(o *models.Order) (time.Time, string) { return o.CreatedAt, o.OrderNo })
+}
+
+// loadItems fills in the lines of orders, no two of which may have the same number.
+func loadItems(db *gorm.DB, orders []*models.Order) error {
+	if len(orders) == 0 {
+		return nil
+	}
+	byNumber := make(map[string]*models.Order, len(orders))
+	numbers := make([]string, len(orders))
+	for i, order := range orders {
+		byNumber[order.OrderNo], numbers[i] = order, order.OrderNo
+	}
+	var items []models.OrderItem
+	if err := db.Where("order_no IN ?", numbers).Order("order_no, line_no").Find(&items).Error; err != nil {
+		return err
+	}
+	for _, item := range items {
+		byNumber[item.OrderNo].Items = append(byNumber[item.OrderNo].Items, item)
+	}
+	return nil
+}
