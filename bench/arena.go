@@ -73,7 +73,7 @@ func (s *session) inArena(e entry, use func(*arena) error) (err error) {
 	defer func() {
 		a.crowd.Close()
 		a.server.Kill()
-		if log := a.server.LogTail(); err != nil && log != "" && s.ctx.Err() == nil {
+		if log := a.server.LogTail(); err != nil && s.ctx.Err() == nil && !strings.Contains(err.Error(), log) {
 			err = fmt.Errorf("%w\nthe server's log ends:\n%s", err, log)
 		}
 		_ = os.Remove(a.server.LogFile)
@@ -149,7 +149,7 @@ func (a *arena) setPool(size int) error {
 func (a *arena) stockShelves() error {
 	var values []any
 	for i, sku := range a.catalogue {
-		values = append(values, sku, "Product number "+sku, 100+i, plenty)
+		values = append(values, sku, "Product number "+sku, firstPrice+i, plenty)
 	}
 	rows := strings.Repeat(", (?, ?, ?, 'USD', ?)", len(a.catalogue))[1:]
 	_, err := a.db.Exec("INSERT INTO products (sku, name, price, currency, stock) VALUES"+rows, values...)

@@ -97,7 +97,7 @@ func (s *session) printSetting() error {
 	s.printf("- Machine: %s; an fsync takes %s ms. The server, the database and the load generator share it.", hardware, figure(milliseconds(flush)))
 	s.printf("- Database: %s.", database)
 	s.printf("- Built with: %s.", runtime.Version())
-	s.printf("- Load: %d connections, %s products, runs of %g s. Figures are medians of %d rounds; CPU is for one operation.",
+	s.printf("- Load: %d connections, %s products, runs of %g s. Rounds: %d, of which figures are medians. CPU is for one operation.",
 		s.Connections, whole(len(s.catalogue)), s.Seconds, s.Rounds)
 	if len(s.ServeFlag) > 0 {
 		s.printf("- OrderOnce is not on its defaults: `%s`.", strings.Join(s.ServeFlag, " "))

@@ -18,10 +18,12 @@ import (
 // and a replay needs no memory.
 
 const (
-	products  = 4000
-	plenty    = 1_000_000_000 // units of stock
-	customers = 100_003       // a prime, so that a customer meets every basket of a list before one comes round again
-	apiKey    = "Bearer " + testrig.APIKey
+	products       = 4000
+	plenty         = 1_000_000_000 // units of stock
+	customers      = 100_003       // a prime, so that a customer meets every basket of a list before one comes round again
+	customerStride = 61_803
+	firstPrice     = 100 // of the first product; each costs a cent more than the last
+	apiKey         = "Bearer " + testrig.APIKey
 )
 
 // newCatalogue is the given SKUs, made up to the number of products.
@@ -52,7 +54,7 @@ func keyOf(n int) string {
 
 // customerOf goes round the customers in a scattered order.
 func customerOf(n int) string {
-	return "customer-" + strconv.Itoa(n*61_803%customers)
+	return "customer-" + strconv.Itoa(n*customerStride%customers)
 }
 
 // appendBasket appends an order of the given number of different products. Requests go round a number

@@ -24,12 +24,16 @@ var wideRows = []wideRow{
 	{"webhooks", "Webhook delivery", webhooksRow},
 	{"import", "Importing products", importRow},
 	{"big-customer", "One customer with many orders", bigCustomerRow},
+	{"aged", "A full database", agedRow},
 	{"memory", "Memory", memoryRow},
 	{"overload", "Overload", overloadRow},
 }
 
 // sheet collects a wide row's results.
-type sheet struct{ table }
+type sheet struct {
+	row   string
+	table table
+}
 
 func (sh *sheet) add(label string, result sample, note string, args ...any) {
 	sh.table = append(sh.table, slices.Concat([]string{label}, result.cells(), []string{fmt.Sprintf(note, args...)}))
@@ -42,7 +46,7 @@ func (s *session) runWide() error {
 			continue
 		}
 		s.logf("%s", row.name)
-		sh := &sheet{table{slices.Concat([]string{"Work"}, sampleColumns, []string{"Note"})}}
+		sh := &sheet{row.name, table{slices.Concat([]string{"Work"}, sampleColumns, []string{"Note"})}}
 		if err := row.run(s, sh); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", row.name, err))
 		}
@@ -54,7 +58,7 @@ func (s *session) runWide() error {
 // againstPlain alternates a variant with small orders from a back end, on the defaults.
 func (s *session) againstPlain(sh *sheet, variant entry) error {
 	plain := entry{label: "Small orders from a back end", workload: smallOrders}
-	results, err := s.alternate(variant.label, []entry{plain, variant})
+	results, err := s.alternate(sh.row, []entry{plain, variant})
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ const (
 	maxMemoryMB  = 150
 	memoryStages = 5
 	// longRuns is how many times --seconds a run lasts where the server needs time to settle.
-	longRuns = 3
+	longRuns = 2
 )
 
 func memoryRow(s *session, sh *sheet) error {
@@ -65,9 +65,9 @@ func overloadRow(s *session, sh *sheet) error {
 func (s *session) overload(connections int, patient bool) (result sample, shedPerOrder float64, err error) {
 	err = s.inArena(entry{connections: connections}, func(a *arena) error {
 		var shed, inTime atomic.Int64
-		length := longRuns * s.runTime()
-		end := time.Now().Add(length)
-		result, err = a.measure(load.Limit{Time: length}, func(c *load.Conn) error {
+		warmUp, length := s.runTime(), longRuns*s.runTime()
+		start := time.Now().Add(warmUp)
+		result, err = a.measure(load.Limit{Time: warmUp + length}, func(c *load.Conn) error {
 			n := a.next()
 			startOrder(c, customerOf(n), keyOf(n))
 			answer, err := c.Send(a.smallBasket(c, n, customers))
@@ -87,12 +87,12 @@ func (s *session) overload(connections int, patient bool) (result sample, shedPe
 				return fmt.Errorf("want 201 or 503, got %d: %.300s", answer.Status, answer.Body)
 			}
 			a.placed.Add(1)
-			if time.Now().Before(end) {
+			if since := time.Since(start); since >= 0 && since < length {
 				inTime.Add(1)
 			}
 			return nil
 		})
-		// The last clients wait out their Retry-After beside an idle server, which is no part of the overload.
+		// The rate leaves out the first rush, and the end, when the last clients wait beside an idle server.
 		result.rate = float64(inTime.Load()) / length.Seconds()
 		shedPerOrder = float64(shed.Load()) / float64(a.placed.Load())
 		return err

@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -20,15 +19,6 @@ type Engine struct {
 
 	dir    string
 	server *testrig.Server
-}
-
-// Database is one contestant's database.
-type Database struct {
-	*sql.DB
-	URL string // as OrderOnce's --database takes it
-	DSN string // as the driver takes it
-
-	remove func() error
 }
 
 // StartEngine starts a database server in dir, with every commit flushed.
@@ -87,20 +77,4 @@ func (e *Engine) NewDatabase() (*Database, error) {
 	name := path.Base(url)
 	dsn := fmt.Sprintf("root@tcp(%s)/%s?interpolateParams=true&parseTime=true", e.server.Addr, name)
 	return open("mysql", url, dsn, func() error { return e.server.Exec("DROP DATABASE " + name) })
-}
-
-func open(driver, url, dsn string, remove func() error) (*Database, error) {
-	db, err := sql.Open(driver, dsn)
-	return &Database{DB: db, URL: url, DSN: dsn, remove: remove}, err
-}
-
-// Drop removes the database, so that its dirty pages are no burden to the next contestant.
-func (d *Database) Drop() error {
-	return errors.Join(d.Close(), d.remove())
-}
-
-// Count runs a query that gives one number.
-func (d *Database) Count(query string, args ...any) (n int, err error) {
-	err = d.QueryRow(query, args...).Scan(&n)
-	return n, err
 }
