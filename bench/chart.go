@@ -15,11 +15,11 @@ var chartSource string
 
 var chartTemplate = template.Must(template.New("chart").Parse(chartSource))
 
-// Sizes in pixels. Each bar's position is relative to the axis.
+// Sizes in pixels.
 const (
 	chartTop       = 76
 	chartRowHeight = 44
-	chartBarsWidth = 400
+	chartBarsWidth = 430
 )
 
 type chart struct {
@@ -28,8 +28,8 @@ type chart struct {
 }
 
 type bar struct {
-	Title, Rival, Ratio     string
-	Y, Width, Must, RatioAt int
+	Title, Rival, Ratio string
+	Y, Width, Must      int
 }
 
 func (s *session) writeChart(contests []contest) error {
@@ -60,7 +60,7 @@ func drawChart(contests []contest) ([]byte, error) {
 		ratio := median(c.ratios(c.rival, rateOf))
 		picture.Bars = append(picture.Bars, bar{
 			Title: c.title, Rival: c.rival, Ratio: fmt.Sprintf("%.1f×", ratio),
-			Y: chartTop + i*chartRowHeight, Width: pixels(ratio), Must: pixels(c.must), RatioAt: pixels(max(ratio, c.must)) + 8,
+			Y: chartTop + i*chartRowHeight, Width: pixels(ratio), Must: pixels(c.must),
 		})
 	}
 	var svg bytes.Buffer

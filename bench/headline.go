@@ -21,7 +21,7 @@ var headlineRows = []headlineRow{
 	{name: "retail", title: "Real baskets", rival: fiber, must: 3.5, goal: 4, workload: timed((*arena).retailOrder)},
 	{name: "flash-before", title: "Flash sale, before it sells out", rival: fiber, must: 8, goal: 10, workload: flashBefore},
 	{name: "flash-after", title: "Flash sale, after it sells out", rival: fiber, must: 8, goal: 10, workload: flashAfter},
-	{name: "flash-whole", title: "Flash sale, whole: half the buyers succeed", rival: fiber, must: 8, goal: 10, workload: flashWhole},
+	{name: "flash-whole", title: "Flash sale, whole: half get a unit", rival: fiber, must: 8, goal: 10, workload: flashWhole},
 	{name: "tokens", title: "Tokens", rival: textbook, must: 2.5, goal: 3, workload: tokens, unable: []string{redisLock, fiber}},
 	{name: "replays", title: "Replays", rival: textbook, must: 4, goal: 6, workload: replays, unable: []string{redisLock}},
 	{name: "alone", title: "One client alone", rival: textbook, must: 1, goal: 1.3, workload: smallOrders, connections: 1},

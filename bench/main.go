@@ -94,6 +94,7 @@ func main() {
 
 	// One thread generates the load; a second would only spin on a core that the servers need.
 	runtime.GOMAXPROCS(1)
+	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not skip the clean-up
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err = run(ctx, o, os.Stdout, os.Stderr)
 	stop()
