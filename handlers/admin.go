@@ -1,0 +1,4 @@
+package handlers
+
+// staffRoutes adds the admin pages.
+func (s *Server) staffRoutes() {}
