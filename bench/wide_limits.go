@@ -38,25 +38,22 @@ func memoryRow(s *session, sh *sheet) error {
 // overloadRow multiplies the clients. A client that is turned away sends the same request again, either after
 // Retry-After or at once. An operation is an order, with its retries; the run lasts until each is placed.
 func overloadRow(s *session, sh *sheet) error {
-	var usual sample
-	for i, multiple := range append([]int{1}, s.Overload...) {
-		for _, patient := range []bool{true, false} {
-			if i == 0 && !patient {
-				continue
-			}
-			result, shed, err := s.overload(multiple*s.Connections, patient)
+	usual, _, err := s.overload(s.Connections, true)
+	if err != nil {
+		return err
+	}
+	sh.add(whole(s.Connections)+" clients", usual, "")
+	for _, multiple := range s.Overload {
+		for _, clients := range []struct {
+			habit   string
+			patient bool
+		}{{"honour Retry-After", true}, {"retry at once", false}} {
+			result, shed, err := s.overload(multiple*s.Connections, clients.patient)
 			if err != nil {
 				return err
 			}
-			label := whole(multiple*s.Connections) + " clients"
-			if i == 0 {
-				usual = result
-			} else if patient {
-				label += " that honour Retry-After"
-			} else {
-				label += " that retry at once"
-			}
-			sh.add(label, result, "%.2f× the usual rate; %.2f answers of 503 an order", result.rate/usual.rate, shed)
+			sh.add(whole(multiple*s.Connections)+" clients that "+clients.habit, result,
+				"%.2f× of that rate; %.2f answers of 503 an order", result.rate/usual.rate, shed)
 		}
 	}
 	return nil
