@@ -30,6 +30,9 @@ func Apply(ctx context.Context, db *database.DB) error {
 	if err := refuseForeignTables(ctx, db); err != nil {
 		return err
 	}
+	if err := checkVSchema(ctx, db); err != nil {
+		return err
+	}
 	provider, err := newProvider(db)
 	if err != nil {
 		return err
@@ -57,6 +60,9 @@ func Check(ctx context.Context, db *database.DB) error {
 	if err != nil {
 		return err
 	}
+	if err := checkVSchema(ctx, db); err != nil {
+		return err
+	}
 	sources := provider.ListSources()
 	wanted := sources[len(sources)-1].Version
 	var found int64
@@ -69,7 +75,7 @@ func Check(ctx context.Context, db *database.DB) error {
 	case found > wanted:
 		return fmt.Errorf("the schema is at version %d, newer than this release's %d; upgrade orderonce", found, wanted)
 	}
-	return nil
+	return checkTwoPhaseCommit(ctx, db)
 }
 
 var createTable = regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+)`)

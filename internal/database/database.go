@@ -23,6 +23,8 @@ type DB struct {
 	// Sharded says that a commit is atomic but not isolated across shards, and that
 	// deadlocks between shards go undetected.
 	Sharded bool
+
+	hosts *hosts // nil for SQLite
 }
 
 // Open opens a mysql:// URL, or else a SQLite file, which it creates if need be.
@@ -41,10 +43,13 @@ func Open(ctx context.Context, location string) (*DB, error) {
 func (db *DB) IsSQLite() bool { return db.File != "" }
 
 // Down reports, without waiting, whether the database is known to be out of reach.
-func (db *DB) Down() bool { return false }
+func (db *DB) Down() bool { return db.hosts != nil && db.hosts.current.Load() == nil }
 
 // Ping checks that the database answers.
 func (db *DB) Ping(ctx context.Context) error {
+	if db.Sharded {
+		return db.pingShards(ctx)
+	}
 	return db.Read.WithContext(ctx).Exec("SELECT 1").Error
 }
 

@@ -29,19 +29,32 @@ var engines = []Engine{SQLite, MariaDB, MySQL}
 // EachEngine runs a subtest on each engine. ORDERONCE_TEST_ENGINES, a list with commas, narrows them.
 func EachEngine(t *testing.T, run func(t *testing.T, e Engine)) {
 	t.Helper()
-	chosen := engines
+	each(t, engines, run)
+}
+
+// EachServerEngine is EachEngine without SQLite.
+func EachServerEngine(t *testing.T, run func(t *testing.T, e Engine)) {
+	t.Helper()
+	each(t, []Engine{MariaDB, MySQL}, run)
+}
+
+func each(t *testing.T, wanted []Engine, run func(t *testing.T, e Engine)) {
+	t.Helper()
+	allowed := engines
 	if list := os.Getenv("ORDERONCE_TEST_ENGINES"); list != "" {
-		chosen = nil
+		allowed = nil
 		for name := range strings.SplitSeq(list, ",") {
 			engine := Engine(strings.TrimSpace(name))
 			if !slices.Contains(engines, engine) {
 				t.Fatalf("ORDERONCE_TEST_ENGINES names %q; the engines are %v", name, engines)
 			}
-			chosen = append(chosen, engine)
+			allowed = append(allowed, engine)
 		}
 	}
-	for _, engine := range chosen {
-		t.Run(string(engine), func(t *testing.T) { run(t, engine) })
+	for _, engine := range wanted {
+		if slices.Contains(allowed, engine) {
+			t.Run(string(engine), func(t *testing.T) { run(t, engine) })
+		}
 	}
 }
 

@@ -21,11 +21,14 @@ const (
 	HoldRequest               // keep the request until Release; other connections go on
 )
 
+// Commit matches a COMMIT on MySQL's wire, and not the word inside READ COMMITTED.
+const Commit = "\x03COMMIT"
+
 // Proxy is a TCP proxy that breaks connections on demand. To put it before a database:
 //
 //	proxy := testrig.NewProxy(t, testrig.HostOf(t, database))
 //	instance := testrig.Serve(t, proxy.Route(database))
-//	dropped := proxy.Once("COMMIT", testrig.DropReply)
+//	dropped := proxy.Once(testrig.Commit, testrig.DropReply)
 //
 // A request is the bytes of one read from the client. For MySQL and Redis without TLS, whose
 // clients write a command and wait, that is one command, or the next part of a large one.

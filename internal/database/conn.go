@@ -1,0 +1,103 @@
+package database
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/orderonce/orderonce/internal/txn"
+)
+
+// finishTimeout bounds COMMIT and ROLLBACK.
+const finishTimeout = 8 * time.Second
+
+var errDown = fmt.Errorf("%w: no host passes its checks", txn.ErrUnavailable)
+
+// tenure is one host's time in use. Its end closes every connection made in it, which frees
+// the requests that wait on a frozen host and keeps the pool off the old one.
+type tenure struct {
+	host   *host
+	server server
+	ended  context.Context
+	end    context.CancelFunc
+}
+
+func newTenure(h *host) *tenure {
+	ended, end := context.WithCancel(context.Background())
+	return &tenure{host: h, server: h.server, ended: ended, end: end}
+}
+
+func (t *tenure) connect(ctx context.Context) (driver.Conn, error) {
+	c := &conn{forget: func() bool { return false }}
+	config := t.host.config.Clone()
+	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, network, addr)
+		if err == nil {
+			c.forget = context.AfterFunc(t.ended, func() { _ = socket.Close() })
+		}
+		return socket, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := connector.Connect(ctx)
+	if err != nil {
+		c.forget()
+		return nil, fmt.Errorf("%w: %w", txn.ErrUnavailable, err)
+	}
+	c.driverConn = opened.(driverConn)
+	for _, setting := range t.server.sessionSettings() {
+		if _, err := c.ExecContext(ctx, setting, nil); err != nil {
+			return nil, errors.Join(fmt.Errorf("%w: %w", txn.ErrUnavailable, err), c.Close())
+		}
+	}
+	return c, nil
+}
+
+// driverConn is all that database/sql looks for in the driver's connection.
+type driverConn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.NamedValueChecker
+	driver.Pinger
+	driver.SessionResetter
+	driver.Validator
+}
+
+type conn struct {
+	driverConn
+	forget func() bool // detaches the connection from its tenure
+}
+
+func (c *conn) Close() error {
+	c.forget()
+	return c.driverConn.Close()
+}
+
+func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	_, err := c.driverConn.BeginTx(ctx, options)
+	return boundedTx{c}, err
+}
+
+// boundedTx ends a transaction in bounded time. The driver's own Commit heeds no context, so
+// over a connection that has gone silent it would hold its keys until TCP gave up.
+type boundedTx struct{ conn *conn }
+
+func (t boundedTx) Commit() error   { return t.finish("COMMIT") }
+func (t boundedTx) Rollback() error { return t.finish("ROLLBACK") }
+
+func (t boundedTx) finish(statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), finishTimeout)
+	defer cancel()
+	_, err := t.conn.ExecContext(ctx, statement, nil)
+	return err
+}

@@ -1,0 +1,74 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// probeTimeout is how long a host may stay silent before it counts as frozen.
+const probeTimeout = 3 * time.Second
+
+// probe checks one host over a connection of its own, so that a full pool cannot look like an outage.
+type probe struct {
+	pool   *sql.DB
+	conn   *sql.Conn
+	server server // as found when conn was made
+}
+
+func newProbe(config *mysql.Config) (*probe, error) {
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	pool := sql.OpenDB(connector)
+	pool.SetMaxIdleConns(0)
+	return &probe{pool: pool}, nil
+}
+
+// run returns the reason, if any, why the host should get no orders now.
+func (p *probe) run(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	reused := p.conn != nil
+	err := p.attempt(ctx)
+	if reused && p.conn == nil && ctx.Err() == nil {
+		err = p.attempt(ctx) // one broken connection is no outage
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("no answer in %s", probeTimeout)
+	}
+	return err
+}
+
+func (p *probe) attempt(ctx context.Context) (err error) {
+	if p.conn == nil {
+		if p.conn, err = p.pool.Conn(ctx); err != nil {
+			return err
+		}
+		p.server, err = identify(ctx, p.conn)
+	}
+	if err == nil {
+		err = p.server.check(ctx, p.conn)
+	}
+	if err != nil {
+		p.disconnect()
+	}
+	return err
+}
+
+func (p *probe) disconnect() {
+	if p.conn != nil {
+		_ = p.conn.Close()
+		p.conn = nil
+	}
+}
+
+func (p *probe) close() {
+	p.disconnect()
+	_ = p.pool.Close()
+}
