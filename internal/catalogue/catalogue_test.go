@@ -32,6 +32,7 @@ func TestOneCatalogueHoweverItIsSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":                         plain,
 		"byte order mark":               "\ufeff" + plain,
+		"no-break spaces":               strings.ReplaceAll(plain, " ", "\u00a0"),
 		"UTF-16":                        utf16,
 		"CRLF":                          strings.ReplaceAll(plain, "\n", "\r\n"),
 		"CR":                            strings.ReplaceAll(plain, "\n", "\r"),
@@ -77,7 +78,7 @@ func TestPricesAsPeopleWriteThem(t *testing.T) {
 		{"1.234,50 €", "eur", "", 123450}, {"1\u202f234,5", "EUR", "", 123450}, {"19,-", "EUR", "", 1900},
 		{"CHF 1’234.50", "CHF", "", 123450}, {"₹1,23,456.00", "INR", "", 12345600}, {"$5", "CAD", "", 500},
 		{"12,50 zł", "PLN", "", 1250}, {"12 kr.", "DKK", "", 1200}, {"£2.55", "GBP", "", 255},
-		{"¥1500", "JPY", "", 1500}, {"1500.00", "JPY", "", 1500}, {"0.125", "KWD", "", 125}, {"1.25", "KWD", "", 1250},
+		{"￥１５００", "ＪＰＹ", "", 1500}, {"１９．９９", "", "", 1999}, {"¥1500", "JPY", "", 1500}, {"1500.00", "JPY", "", 1500}, {"0.125", "KWD", "", 125}, {"1.25", "KWD", "", 1250},
 		{"1.234", "KWD", ".", 1234}, {"1.234", "EUR", ",", 123400}, {"1,234", "JPY", ".", 1234},
 	} {
 		got, err := readPrice(test.price, test.code, test.decimal)
@@ -91,7 +92,7 @@ func TestDoubtfulPricesAreRefused(t *testing.T) {
 		{"1.234", "", "", "ambiguous"}, {"1,234", "", "", "ambiguous"}, {"1.000", "JPY", "", "ambiguous"}, {"1.234", "KWD", "", "ambiguous"},
 		{"1.234", "", ".", "more decimals than USD's 2"}, {"19.990000000000002", "", "", "more decimals"}, {"1.5", "JPY", "", "more decimals than JPY's 0"},
 		{"19,99", "", ".", "not a plain number"}, {"1,23,4", "", "", "not a plain number"}, {"1 2", "", "", "not a plain number"},
-		{"1e3", "", "", "not a plain number"}, {"free", "", "", "not a plain number"}, {"5-10", "", "", "not a plain number"},
+		{"1.30E+03", "", "", "scientific notation"}, {"free", "", "", "not a plain number"}, {"5-10", "", "", "not a plain number"},
 		{"-5", "", "", "negative"}, {"(5.00)", "", "", "negative"}, {"$-5", "", "", "negative"}, {"5-", "", "", "negative"},
 		{"€5", "", "", "currency is USD"}, {"5k", "", "", "currency is USD"}, {"5%", "", "", "currency is USD"},
 		{"99999999999999999999", "", "", "too large"}, {"5", "EURO", "", "ISO 4217"}, {"", "", "", "the price is empty"},

@@ -15,6 +15,8 @@ var (
 	errNegative   = errors.New("is negative")
 	errTooPrecise = errors.New("has too many decimals")
 
+	scientific = regexp.MustCompile(`^\d+([.,]\d+)?[eE][-+]?\d+$`)
+
 	// Spaces and apostrophes only ever group digits.
 	groupMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ")
 
@@ -49,6 +51,9 @@ func parseDecimal(text, decimalMark string) (decimal, bool) {
 func parseScaled(text string, digits int, decimalMark string) (int64, error) {
 	if strings.IndexAny(text, minusSigns) == 0 {
 		return 0, errNegative
+	}
+	if scientific.MatchString(text) {
+		return 0, errors.New("is in scientific notation, which may have dropped digits; format the column as a number")
 	}
 	number, err := readNumber(groupMarks.Replace(text), decimalMark)
 	if err != nil {

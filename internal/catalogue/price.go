@@ -9,6 +9,7 @@ import (
 
 	"github.com/bojanz/currency"
 	"golang.org/x/text/language"
+	"golang.org/x/text/width"
 )
 
 // pricePattern parts a price into what comes before the number, the number, and what comes after it.
@@ -58,5 +59,5 @@ func (cache symbolCache) of(code string) []string {
 }
 
 func normalSymbol(symbol string) string {
-	return strings.ToUpper(strings.TrimSuffix(trim(symbol), "."))
+	return strings.ToUpper(strings.TrimSuffix(trim(width.Fold.String(symbol)), "."))
 }

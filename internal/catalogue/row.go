@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bojanz/currency"
+	"golang.org/x/text/width"
 )
 
 var (
@@ -18,6 +19,9 @@ var (
 	roundedCode = regexp.MustCompile(`^\d([.,]\d+)?E\+\d\d$`)
 	// A cell whose formula failed.
 	formulaError = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)$`)
+
+	// These look like a space, but nobody who types the SKU or searches for the name would match them.
+	noBreakSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
 )
 
 // rowReader turns cells into rows.
@@ -43,7 +47,7 @@ func (r *rowReader) read(cells []string, line int) (row Row, err error) {
 		}
 	}
 
-	row.Name = strings.ReplaceAll(r.table.cell(cells, nameColumn), "\n", " ") // a wrapped cell is still one name
+	row.Name = noBreakSpaces.Replace(strings.ReplaceAll(r.table.cell(cells, nameColumn), "\n", " ")) // a wrapped cell is still one name
 	if row.SKU, err = r.sku(r.table.cell(cells, skuColumn), line); err != nil {
 		return row, err
 	}
@@ -73,7 +77,7 @@ func checkText(cell string) error {
 }
 
 func (r *rowReader) sku(cell string, line int) (string, error) {
-	sku := textFormula.ReplaceAllString(cell, "$1")
+	sku := noBreakSpaces.Replace(textFormula.ReplaceAllString(cell, "$1"))
 	if roundedCode.MatchString(sku) {
 		return "", cellError(skuColumn, cell, errors.New("was rounded by a spreadsheet; format the column as text, and enter it again"))
 	}
@@ -85,7 +89,7 @@ func (r *rowReader) sku(cell string, line int) (string, error) {
 }
 
 func (r *rowReader) currency(cell, sku string) (string, error) {
-	code := strings.ToUpper(cmp.Or(cell, r.options.Currency(sku)))
+	code := strings.ToUpper(cmp.Or(width.Fold.String(cell), r.options.Currency(sku)))
 	if _, known := currency.GetDigits(code); !known {
 		return "", cellError(currencyColumn, code, errors.New("is not an ISO 4217 code such as USD or EUR"))
 	}
@@ -93,7 +97,7 @@ func (r *rowReader) currency(cell, sku string) (string, error) {
 }
 
 func (r *rowReader) price(cell, code string) (int64, error) {
-	price, err := parsePrice(cell, code, r.symbols.of(code), r.options.Decimal)
+	price, err := parsePrice(width.Fold.String(cell), code, r.symbols.of(code), r.options.Decimal)
 	if err != nil {
 		return 0, cellError(priceColumn, cell, err)
 	}
@@ -104,7 +108,7 @@ func (r *rowReader) stock(cell string) (*int64, error) {
 	if cell == "" {
 		return nil, nil
 	}
-	stock, err := parseScaled(cell, 0, r.options.Decimal)
+	stock, err := parseScaled(width.Fold.String(cell), 0, r.options.Decimal)
 	if errors.Is(err, errTooPrecise) {
 		err = errors.New("is not a whole number")
 	}
