@@ -173,7 +173,7 @@ func testOrderLife(t *testing.T, s *shopper) {
 	require.NoError(t, err)
 	require.Equal(t, "cancelled", current.Status)
 	_, err = s.Order(t.Context(), client.NewKey())
-	requireRefusal(t, err, client.CodeNotFound)
+	_ = requireRefusal(t, err, client.CodeNotFound)
 	s.requireEnd(1, 0)
 }
 
@@ -255,7 +255,7 @@ func testVoidOffline(t *testing.T, s *shopper) {
 	require.NoError(t, err)
 	require.Equal(t, client.CodeKeyVoided, outcomes[0].Refusal.Code)
 	_, err = s.Place(t.Context(), key, mugs(1))
-	requireRefusal(t, err, client.CodeKeyVoided)
+	_ = requireRefusal(t, err, client.CodeKeyVoided)
 	s.requireEnd(0, 0)
 }
 
@@ -278,7 +278,7 @@ func testRefusals(t *testing.T, s *shopper) {
 		_, err := s.Place(t.Context(), key, request)
 		refusals[code] = requireRefusal(t, err, code)
 		_, err = s.Place(t.Context(), key, mugs(9))
-		requireRefusal(t, err, client.CodeKeyVoided)
+		_ = requireRefusal(t, err, client.CodeKeyVoided)
 	}
 	require.Equal(t, first.OrderNo, refusals[client.CodePossibleDuplicate].Order.OrderNo)
 	require.EqualValues(t, 500, refusals[client.CodePriceChanged].Total)
@@ -324,9 +324,9 @@ func testForeignKeys(t *testing.T, s *shopper) {
 
 	stranger := newShopper(t, s.config.URL)
 	_, err = stranger.Place(t.Context(), key, mugs(1))
-	requireRefusal(t, err, client.CodeKeyTaken)
+	_ = requireRefusal(t, err, client.CodeKeyTaken)
 	_, err = stranger.Place(t.Context(), strings.Repeat("a", 21), mugs(1))
-	requireRefusal(t, err, client.CodeTokenUnknown)
+	_ = requireRefusal(t, err, client.CodeTokenUnknown)
 	order, err := stranger.Void(t.Context(), key)
 	require.NoError(t, err)
 	require.Nil(t, order)

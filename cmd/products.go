@@ -40,22 +40,24 @@ func (c *importCommand) Run(ctx context.Context, console console) error {
 	}
 	defer db.Close()
 
-	everySecond := rate.Sometimes{Interval: time.Second}
+	count := func(n int) string { return humanize.Comma(int64(n)) }
+	reading, saving := rate.Sometimes{Interval: time.Second}, rate.Sometimes{Interval: time.Second}
 	summary, err := service.New(db, service.Config{Currency: c.Currency}).ImportProducts(ctx, c.File, service.ImportOptions{
 		Decimal:  decimalMarks[c.Decimal],
 		Encoding: c.Encoding,
+		Reading: func(checked int) {
+			reading.Do(func() { fmt.Fprintf(console.err, "Checking: %s rows.\n", count(checked)) })
+		},
 		Progress: func(written, total int) {
 			if written < total {
-				everySecond.Do(func() {
-					fmt.Fprintf(console.err, "Saving: %s of %s products.\n", humanize.Comma(int64(written)), humanize.Comma(int64(total)))
-				})
+				saving.Do(func() { fmt.Fprintf(console.err, "Saving: %s of %s products.\n", count(written), count(total)) })
 			}
 		},
 	})
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(console.out, "Imported %s %s.\n", humanize.Comma(int64(summary.Products)), english.PluralWord(summary.Products, "product", ""))
+	fmt.Fprintf(console.out, "Imported %s %s.\n", count(summary.Products), english.PluralWord(summary.Products, "product", ""))
 	if len(summary.IgnoredColumns) > 0 {
 		fmt.Fprintf(console.out, "Ignored the columns %.60q.\n", summary.IgnoredColumns)
 	}

@@ -27,6 +27,8 @@ type ImportOptions struct {
 	Decimal string
 	// Encoding is a label such as windows-1252, or empty for UTF-8.
 	Encoding string
+	// Reading, if not nil, is told now and then how many rows have been checked.
+	Reading func(checked int)
 	// Progress, if not nil, is told how many rows are written. They are not committed yet,
 	// and the count starts over if the transaction has to.
 	Progress func(written, total int)
@@ -45,10 +47,17 @@ func (s *Service) ImportProducts(ctx context.Context, file io.Reader, options Im
 	if err != nil {
 		return ImportSummary{}, err
 	}
+	checked := 0
 	parsed, err := catalogue.Read(file, catalogue.Options{
-		Currency: currencyOf, Decimal: options.Decimal, Encoding: options.Encoding, Check: checkImportedRow,
+		Currency: currencyOf, Decimal: options.Decimal, Encoding: options.Encoding,
+		Check: func(row catalogue.Row) error {
+			if checked++; checked%productsPerProgress == 0 && options.Reading != nil {
+				options.Reading(checked)
+			}
+			return cmp.Or(ctx.Err(), checkImportedRow(row))
+		},
 	})
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return ImportSummary{}, importRefusal(err)
 	}
 

@@ -97,6 +97,7 @@ func TestLongFileIsSavedWholeOrNotAtAll(t *testing.T) {
 		_, err = db.ExecContext(t.Context(), mendIt)
 		require.NoError(t, err)
 		output = s.mustLoad(csv.String())
+		require.Contains(t, output, "Checking: 5,000 rows.")
 		require.Contains(t, output, "Saving: 5,000 of 100,001 products.")
 		require.Contains(t, output, "Imported 100,001 products.")
 		products := s.products()

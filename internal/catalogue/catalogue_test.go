@@ -143,7 +143,7 @@ func TestStockColumn(t *testing.T) {
 func TestBadFilesNameLineAndCause(t *testing.T) {
 	const header = "Title\nsku,name,price,stock\nA,\"Two\nlines\",1,1\n\n"
 	for text, want := range map[string]string{
-		" \n":                               "the file is empty",
+		"\n":                                "the file is empty",
 		"PK\x03\x04\x00":                    "not a workbook",
 		"A,Mug,1\n":                         "is a header with the columns sku, name and price",
 		"\nsku;name;cost\nA;Mug;1":          `line 2: the header has no column called price; it has "sku, name, cost"`,

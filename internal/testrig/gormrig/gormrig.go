@@ -15,7 +15,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 
-	"github.com/orderonce/orderonce/idempotency"
+	"github.com/orderonce/orderonce/idempotency" //nolint:depguard // only tests import this package
 	"github.com/orderonce/orderonce/internal/database"
 	"github.com/orderonce/orderonce/internal/testrig"
 )
