@@ -94,6 +94,7 @@ func (l *List[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if token.Kind() != '[' {
 		return errors.New("must be an array")
 	}
+	*l = List[T]{}
 	for decoder.PeekKind() != ']' {
 		if len(*l) == MaxLines {
 			return &json.SemanticError{JSONPointer: decoder.StackPointer().Parent(), Err: fmt.Errorf("must have at most %d entries", MaxLines)}
