@@ -27,7 +27,7 @@ func (s *Server) cors() gin.HandlerFunc {
 		AllowOrigins:     s.config.CORSOrigins,
 		AllowMethods:     []string{http.MethodGet, http.MethodPost},
 		AllowHeaders:     []string{"Authorization", "Content-Type", keyheader.Name},
-		ExposeHeaders:    []string{"Location", "Retry-After", replayedHeader},
+		ExposeHeaders:    []string{"Location", "Retry-After", replayedHeader, requestIDHeader},
 		AllowCredentials: true,
 		MaxAge:           2 * time.Hour,
 	})

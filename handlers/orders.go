@@ -23,6 +23,7 @@ func (s *Server) placeOrder(c *gin.Context, caller models.Caller) error {
 		return err
 	}
 	result, err := s.place(c, caller, key)
+	s.service.RecordAttempt(caller, key, result.Replayed, err)
 	if err != nil {
 		return err
 	}

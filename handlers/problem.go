@@ -79,6 +79,7 @@ func (s *Server) refusalFor(c *gin.Context, err error) *models.Error {
 
 func (s *Server) refuse(c *gin.Context, err error) {
 	refusal := s.refusalFor(c, err)
+	c.Set(refusalCodeKey{}, string(refusal.Code))
 	status := statuses[refusal.Code]
 	switch status {
 	case http.StatusConflict, http.StatusServiceUnavailable:

@@ -8,7 +8,7 @@ import (
 
 // SKUs and customer IDs may hold slashes, so their routes take the rest of the path.
 func (s *Server) routes() {
-	s.Use(s.recoverPanics, s.cors())
+	s.Use(s.observe(), s.recoverPanics, s.cors())
 
 	s.GET("/order-tokens", s.as(newOrKnownBuyer, s.issueToken))
 	s.GET("/order-tokens/:key", s.as(buyer, s.getToken))
@@ -30,7 +30,10 @@ func (s *Server) routes() {
 	s.GET("/admin/api/orders/:key", s.as(backOffice, s.getOrder))
 	s.POST("/admin/api/orders/:key/confirm", s.as(backOffice, s.confirmOrder))
 	s.POST("/admin/api/orders/:key/cancel", s.as(backOffice, s.cancelOrder))
+	s.GET("/admin/api/events", s.as(backOffice, s.readFeed))
 	s.POST("/admin/api/customers/*rest", s.as(backOffice, s.eraseCustomer)) // {id}/erase
+
+	s.staffRoutes() // the pages under /admin
 
 	s.GET("/", s.shopPage)
 	s.GET("/shop/*file", s.shopAsset)
@@ -38,6 +41,9 @@ func (s *Server) routes() {
 
 	s.GET("/healthz", s.alive)
 	s.GET("/readyz", s.ready)
+	s.GET("/metrics", s.scrape)
+	s.GET("/openapi.json", s.openAPI)
+	s.GET("/docs", s.docsPage)
 
 	s.NoRoute(func(c *gin.Context) { s.refuse(c, errNoSuchRoute) })
 	s.NoMethod(func(c *gin.Context) {

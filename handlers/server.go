@@ -10,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/orderonce/orderonce/internal/auth"
+	"github.com/orderonce/orderonce/internal/metrics"
 	"github.com/orderonce/orderonce/internal/ratelimit"
 	"github.com/orderonce/orderonce/service"
 )
@@ -27,6 +28,8 @@ type Config struct {
 	Demo              bool
 	// Log defaults to slog's own.
 	Log *slog.Logger
+	// Metrics defaults to a set of the server's own.
+	Metrics *metrics.Metrics
 }
 
 // Server answers HTTP requests.
@@ -44,6 +47,9 @@ type Server struct {
 func New(orders *service.Service, config Config) (*Server, error) {
 	gin.SetMode(gin.ReleaseMode)
 	config.Log = cmp.Or(config.Log, slog.Default())
+	if config.Metrics == nil {
+		config.Metrics = metrics.New()
+	}
 	s := &Server{
 		Engine:      gin.New(),
 		service:     orders,

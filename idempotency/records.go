@@ -11,6 +11,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/orderonce/orderonce/internal/bulk"
+	"github.com/orderonce/orderonce/internal/txn"
 )
 
 const (
@@ -64,26 +65,44 @@ func (r records) claim(tx *gorm.DB, requests []Request, deadline time.Time) (map
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	rows := r.newRows(len(requests)).OrLock(tx)
-	identities := make([]any, 0, 2*len(requests))
+	rows := r.newRows(len(requests))
+	var keys, scopes []any
 	for _, request := range requests {
 		r.addRow(rows, request, statusPending, Answer{})
-		identities = append(identities, request.Key, request.Scope)
+		keys, scopes = append(keys, request.Key), append(scopes, request.Scope)
 	}
+	if allNew, err := insertClaims(tx, rows, deadline); allNew || err != nil {
+		return nil, err
+	}
+	list := "(?" + strings.Repeat(",?", len(requests)-1) + ")"
+	return r.find(tx, "idempotency_key IN "+list+" AND scope IN "+list, append(keys, scopes...))
+}
 
+// insertClaims reports whether it is sure that every row is new, which spares reading them back.
+func insertClaims(tx *gorm.DB, rows *bulk.Insert, deadline time.Time) (allNew bool, err error) {
+	if bulk.IsSQLite(tx) {
+		inserted, err := rows.OrLock(tx).Exec(tx)
+		return inserted == rows.Len(), err
+	}
+	// MySQL's count is no guide, because it depends on the connection's clientFoundRows. But a
+	// lone row can go in plainly: a duplicate then fails that statement alone, and is locked too.
+	lone := rows.Len() == 1
+	if !lone {
+		rows.OrLock(tx)
+	}
 	// The connection's own lock timeout is the application's, and by default 50 seconds.
 	waiting, cancel := context.WithTimeout(tx.Statement.Context, max(time.Until(deadline), minClaimTime))
 	defer cancel()
-	if _, err := rows.Exec(tx.WithContext(waiting)); err != nil {
-		if waiting.Err() != nil {
-			return nil, ErrInProgress
-		}
-		return nil, err
+	switch _, err := rows.Exec(tx.WithContext(waiting)); {
+	case err == nil:
+		return lone, nil
+	case lone && txn.IsDuplicate(err):
+		return false, nil
+	case waiting.Err() != nil:
+		return false, ErrInProgress
+	default:
+		return false, err
 	}
-
-	// The count of inserted rows is no guide: it depends on the connection's clientFoundRows.
-	const match = "(idempotency_key = ? AND scope = ?)"
-	return r.find(tx, match+strings.Repeat(" OR "+match, len(requests)-1), identities)
 }
 
 func (r records) findByKey(tx *gorm.DB, requests []Request) (map[identity]record, error) {

@@ -70,6 +70,8 @@ func Check(ctx context.Context, db *database.DB) error {
 		return fmt.Errorf("the database has no OrderOnce schema; run `orderonce migrate` (%w)", err)
 	}
 	switch {
+	case Fence(found) == Moved, Fence(found) == HalfCopied:
+		return Fence(found)
 	case found < wanted:
 		return fmt.Errorf("the schema is at version %d and this release needs %d; run `orderonce migrate`", found, wanted)
 	case found > wanted:

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
 )
 
 // Breach is an invariant that does not hold.
@@ -43,6 +44,7 @@ var invariants = []invariant{
 
 // Audit checks the stored data against every invariant, and counts the invariants. It writes nothing.
 func (s *Service) Audit(ctx context.Context) (checked int, breaches []Breach, err error) {
+	invariants := append(slices.Clip(invariants), s.eventsInvariant())
 	for _, invariant := range invariants {
 		var examples []string
 		if err := s.read(ctx).Raw(invariant.query + " LIMIT 10").Scan(&examples).Error; err != nil {

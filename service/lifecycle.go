@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/orderonce/orderonce/internal/txn"
 	"github.com/orderonce/orderonce/models"
@@ -66,8 +67,13 @@ func lockOrders(tx *gorm.DB, jobs []*move) (map[string]*models.Order, error) {
 	for i, job := range jobs {
 		numbers[i] = job.orderNo
 	}
+	return ordersByNumber(tx, numbers, forUpdate)
+}
+
+// ordersByNumber reads orders with their lines.
+func ordersByNumber(tx *gorm.DB, numbers []string, locking ...clause.Expression) (map[string]*models.Order, error) {
 	var orders []*models.Order
-	if err := byIndex(tx, "orders", "orders_order_no").Clauses(forUpdate).Where("order_no IN ?", numbers).Find(&orders).Error; err != nil {
+	if err := byIndex(tx, "orders", "orders_order_no").Clauses(locking...).Where("order_no IN ?", numbers).Find(&orders).Error; err != nil {
 		return nil, err
 	}
 	byNumber := make(map[string]*models.Order, len(orders))

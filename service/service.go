@@ -16,7 +16,9 @@ import (
 	"github.com/orderonce/orderonce/internal/database"
 	"github.com/orderonce/orderonce/internal/groupcommit"
 	"github.com/orderonce/orderonce/internal/redismarks"
+	"github.com/orderonce/orderonce/internal/turn"
 	"github.com/orderonce/orderonce/internal/txn"
+	"github.com/orderonce/orderonce/internal/webhook"
 )
 
 // Config is the shop's policy. The flags of the same names describe each setting.
@@ -31,6 +33,8 @@ type Config struct {
 
 	// Redis, if not nil, holds the marks of the duplicate window.
 	Redis *redismarks.Marks
+	// Webhook, if not nil, is sent every event.
+	Webhook *webhook.Receiver
 	// Log defaults to slog's own, and Now to time.Now.
 	Log *slog.Logger
 	Now func() time.Time
@@ -50,6 +54,9 @@ type Service struct {
 	placements  *groupcommit.Queue[*placement]
 	retirements *groupcommit.Queue[*retirement]
 	moves       *groupcommit.Queue[*move]
+	publishers  turn.Gate
+
+	attempts attemptLog
 }
 
 // New returns a service on a migrated database. Run does its background work.
@@ -92,8 +99,12 @@ func newQueue[J groupcommit.Job](s *Service, name string, run func(context.Conte
 func (s *Service) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() { s.every(ctx, s.config.SweepInterval, "sweep", s.Sweep) })
+	workers.Go(func() { s.keepFlushingAttempts(ctx) })
 	if s.config.Redis != nil {
 		workers.Go(func() { s.config.Redis.Run(ctx) })
+	}
+	if s.SendsWebhooks() {
+		workers.Go(func() { s.sendWebhooks(ctx) })
 	}
 	workers.Wait()
 }

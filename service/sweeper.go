@@ -32,5 +32,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 		// The bound on created_at follows from the one on expires_at, and has an index.
 		failure(expireTokens.Run(ctx, s.db.Write, now.Add(-s.config.TokenTTL), now)),
 		failure(deleteTokens.Run(ctx, s.db.Write, longAgo, longAgo)),
+		s.sweepEvents(ctx),
+		s.sweepBackOffice(ctx),
 	)
 }

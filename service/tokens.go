@@ -113,7 +113,11 @@ func (s *Service) Tokens(ctx context.Context, filter TokenFilter, paging models.
 	} else {
 		for _, source := range sources {
 			for _, state := range states {
-				parts = append(parts, inState(byIndex(s.read(ctx), "order_tokens", "order_tokens_by_state").Where("source = ? AND state = ?", source, state)))
+				part := inState(byIndex(s.read(ctx), "order_tokens", "order_tokens_by_state").Where("source = ? AND state = ?", source, state))
+				if filter.State == models.StateExpired && state == string(models.StateIssued) {
+					part = part.Where("created_at <= ?", now.Add(-s.config.TokenTTL)) // or every live token would be read
+				}
+				parts = append(parts, part)
 			}
 		}
 	}

@@ -30,6 +30,7 @@ func (s *Service) Void(ctx context.Context, caller models.Caller, key string) (*
 	if err := s.retirements.Do(ctx, job); err != nil {
 		return nil, err
 	}
+	s.recordVoid(caller, job.token)
 	return s.withOrder(ctx, job.token)
 }
 

@@ -15,6 +15,7 @@ import (
 const (
 	unknownCommand  = 1047 // a Galera node that is outside the quorum
 	serverShutdown  = 1053
+	duplicateKey    = 1062
 	lockWaitTimeout = 1205
 	deadlock        = 1213
 	interrupted     = 1317
@@ -32,6 +33,9 @@ func Blame(err error) error {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 }
+
+// IsDuplicate reports whether MySQL refused a row for its unique key.
+func IsDuplicate(err error) bool { return hasNumber(err, duplicateKey) }
 
 func isConflict(err error) bool {
 	return hasNumber(err, deadlock) || errors.Is(err, ErrStale)

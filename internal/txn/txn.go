@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
 	"gorm.io/gorm"
 )
 
@@ -39,6 +40,9 @@ func Run(ctx context.Context, db *gorm.DB, work func(tx *gorm.DB) error) error {
 	inDoubt := false
 	for attempt := 1; ; attempt++ {
 		tx := db.WithContext(ctx).Begin()
+		if errors.Is(tx.Error, mysql.ErrInvalidConn) && attempt < maxAttempts {
+			continue // the pool held a connection that had died; the next may be alive
+		}
 		if tx.Error != nil {
 			return Blame(tx.Error)
 		}

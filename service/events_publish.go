@@ -1,0 +1,100 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/orderonce/orderonce/internal/bulk"
+	"github.com/orderonce/orderonce/internal/txn"
+	"github.com/orderonce/orderonce/models"
+)
+
+// publishBatch is a whole page, so that one batch either empties the outbox or fills a
+// reader's next page.
+const publishBatch = models.MaxPageSize
+
+// Left to itself a DELETE scans so small a table, and waits for the rows of orders that have
+// yet to commit. The first comment holds MariaDB to the key, and the second MySQL.
+const deleteFromOutbox = "/*M! SET STATEMENT sql_safe_updates = 1 FOR */ DELETE /*+ INDEX(event_outbox PRIMARY) */ FROM event_outbox WHERE id IN ?"
+
+// feedBounds is the row of event_feed. The feed holds every position after ExpiredThrough,
+// up to LastPosition.
+type feedBounds struct{ LastPosition, ExpiredThrough int64 }
+
+func readFeedBounds(db *gorm.DB) (bounds feedBounds, err error) {
+	err = db.Table("event_feed").Where("id = 1").Find(&bounds).Error
+	return bounds, err
+}
+
+// publish gives committed events their places in the feed, until the outbox is empty or it
+// has moved maxBatches. Numbering them only now is what lets a reader miss nothing: a change
+// that commits late still lands after every cursor that has been handed out.
+func (s *Service) publish(ctx context.Context, maxBatches int) error {
+	for range maxBatches {
+		var waiting []int64
+		if err := s.read(ctx).Raw("SELECT id FROM event_outbox LIMIT 1").Scan(&waiting).Error; err != nil || len(waiting) == 0 {
+			return err
+		}
+		var moved int
+		// Readers of one instance wait for each other in memory, and not on connections.
+		err := s.publishers.Do(ctx, "feed", time.Now().Add(s.config.Wait), func(bool) error {
+			return txn.Run(ctx, s.db.Write, func(tx *gorm.DB) (err error) {
+				moved, err = moveToFeed(tx)
+				return err
+			})
+		})
+		if err != nil || moved < publishBatch {
+			return err
+		}
+	}
+	return nil
+}
+
+func moveToFeed(tx *gorm.DB) (moved int, err error) {
+	feed := bulk.Into("event_feed", 1, "id", "last_position", "expired_through").OrLock(tx)
+	feed.Add(1, 0, 0)
+	if _, err := feed.Exec(tx); err != nil {
+		return 0, err
+	}
+	bounds, err := readFeedBounds(tx)
+	if err != nil {
+		return 0, err
+	}
+	var waiting []struct {
+		ID, Version     int64
+		OrderNo, Status string
+		CreatedAt       time.Time
+	}
+	if err := tx.Table("event_outbox").Order("id").Limit(publishBatch).Find(&waiting).Error; err != nil {
+		return 0, err
+	}
+	if len(waiting) == 0 {
+		return 0, txn.ErrRollBack
+	}
+
+	ids := make([]int64, len(waiting))
+	events := bulk.Into("events", len(waiting), "position", "order_no", "status", "version", "created_at", "delivery")
+	for i, event := range waiting {
+		ids[i] = event.ID
+		events.Add(bounds.LastPosition+int64(i)+1, event.OrderNo, event.Status, event.Version, event.CreatedAt, string(models.Pending))
+	}
+	// Galera's locks are local to a node, so both writes check that nobody was there first.
+	if err := changeExactly(tx, len(ids), deleteFromOutbox, ids); err != nil {
+		return 0, err
+	}
+	if err := changeExactly(tx, 1, "UPDATE event_feed SET last_position = last_position + ? WHERE id = 1 AND last_position = ?", len(ids), bounds.LastPosition); err != nil {
+		return 0, err
+	}
+	return events.Exec(tx)
+}
+
+// changeExactly has the transaction repeated unless the statement changes that many rows.
+func changeExactly(tx *gorm.DB, rows int, statement string, args ...any) error {
+	result := tx.Exec(statement, args...)
+	if result.Error == nil && result.RowsAffected != int64(rows) {
+		return txn.ErrStale
+	}
+	return result.Error
+}
