@@ -86,7 +86,7 @@ func TestOtherOrigins(t *testing.T) {
 	require.Contains(t, preflight.header.Get("Access-Control-Allow-Headers"), "Idempotency-Key")
 	refusal := s.order(guest.with("Origin", ours), key, basket("MUG", 101)).refused(422, "out_of_stock")
 	require.Equal(t, ours, refusal.header.Get("Access-Control-Allow-Origin"))
-	require.Equal(t, "Location,Retry-After,Idempotent-Replayed", refusal.header.Get("Access-Control-Expose-Headers"))
+	require.Equal(t, "Location,Retry-After,Idempotent-Replayed,X-Request-Id", refusal.header.Get("Access-Control-Expose-Headers"))
 	s.order(guest.with("Origin", s.url), key, basket("MUG", 1)).is(201)
 }
 
