@@ -45,6 +45,14 @@ type Story struct {
 	Answer *StoredAnswer
 }
 
+// Voidable reports whether the key is neither used nor voided, and is one that could be.
+func (s *Story) Voidable() bool {
+	if s.Token == nil {
+		return !IsToken(s.Key)
+	}
+	return s.Token.State == StateIssued || s.Token.State == StateExpired
+}
+
 // StoredAnswer is what a replay is given.
 type StoredAnswer struct {
 	HTTPStatus   int
