@@ -3,8 +3,14 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 )
@@ -15,29 +21,92 @@ type commandLine struct {
 	Products productsCommand `cmd:"" help:"Manage the catalogue."`
 	Audit    auditCommand    `cmd:"" help:"Check the stored data against every invariant, and exit with 1 if one is broken."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
+
+	VersionFlag kong.VersionFlag `name:"version" env:"-" help:"Print the version."`
 }
 
 // console is where a command writes: results to out, and logs and progress to err.
 type console struct{ out, err io.Writer }
 
+const description = `OrderOnce makes sure that one purchase becomes one order.
+
+Try it, with sample products and an order page:
+
+	orderonce --demo
+
+Run it for a shop:
+
+	export ORDERONCE_DATABASE=mysql://user:password@host:3306/name
+	export ORDERONCE_API_KEY_FILE=/run/secrets/api-key
+	orderonce products import catalogue.csv
+	orderonce serve --listen :8080
+
+Each flag is also an environment variable. A secret can come from a file instead: add _FILE to its variable's name. The service's flags are under "orderonce serve --help", and a running service describes its API at /docs.`
+
+// The exit statuses, besides 0.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
 // Run carries out the command that the arguments name, and returns the exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(&commandLine{},
 		kong.Name("orderonce"),
-		kong.Description("OrderOnce makes sure that one purchase becomes one order."),
-		kong.DefaultEnvars("ORDERONCE"),
+		kong.Description(description),
+		kong.Vars{"version": version()},
+		kong.DefaultEnvars(envPrefix),
+		kong.Resolvers(kong.ResolverFunc(secretFromFile)),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+		kong.ValueFormatter(describeFlag),
 		kong.Writers(stdout, stderr),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(console{stdout, stderr}),
 	)
+	if len(args) > 0 && args[0] == "help" {
+		args = append(slices.Clone(args[1:]), "--help")
+	}
 	command, err := parser.Parse(args)
+	if stray := strayVariables(parser.Model); stray != nil {
+		fmt.Fprintf(stderr, "orderonce: warning: no flag reads %s\n", strings.Join(stray, ", "))
+	}
 	if err != nil {
-		fmt.Fprintf(stderr, "orderonce: %v\nSee orderonce --help.\n", err)
-		return 2
+		fmt.Fprintf(stderr, "orderonce: %s\nSee %q.\n", hideCredentials(err), helpFor(err))
+		return exitUsage
 	}
 	if err := command.Run(); err != nil {
-		fmt.Fprintf(stderr, "orderonce: %v\n", err)
-		return 1
+		fmt.Fprintf(stderr, "orderonce: %s\n", hideCredentials(err))
+		return exitFailure
 	}
 	return 0
+}
+
+// decodeDuration differs from the parser's own in saying how to write one: 7d is a common try.
+func decodeDuration(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil {
+		return fmt.Errorf("must be a duration in hours or smaller units, such as 30s, 5m or 168h, not %q", text)
+	}
+	target.SetInt(int64(duration))
+	return nil
+}
+
+// helpFor names the help of the command that the parser had reached.
+func helpFor(err error) string {
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context.Selected() != nil {
+		return failure.Context.Selected().FullPath() + " --help"
+	}
+	return "orderonce --help"
+}
+
+var credentials = regexp.MustCompile(`(://[^\s:/@]*):\S+@`)
+
+// hideCredentials is for a URL that was given in the wrong place, which an error then repeats.
+func hideCredentials(err error) string {
+	return credentials.ReplaceAllString(err.Error(), "$1:password@")
 }

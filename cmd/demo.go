@@ -41,6 +41,7 @@ func (c *serveCommand) startDemo(ctx context.Context, orders *service.Service, c
 	fmt.Fprintf(console.out, `
 Order page:  %[1]s/
 Admin pages: %[1]s/admin
+API:         %[1]s/docs
 
 Send this twice. It makes one order, and the second answer says Idempotent-Replayed: true.
 

@@ -4,42 +4,40 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/orderonce/orderonce/handlers"
 	"github.com/orderonce/orderonce/internal/auth"
+	"github.com/orderonce/orderonce/internal/logging"
+	"github.com/orderonce/orderonce/internal/metrics"
 	"github.com/orderonce/orderonce/internal/redismarks"
+	"github.com/orderonce/orderonce/internal/webhook"
 	"github.com/orderonce/orderonce/service"
 )
 
-const stopTimeout = 25 * time.Second
-
 func (c *serveCommand) Run(ctx context.Context, console console) error {
-	// The heap is small and short-lived, so the default would collect many times a second.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
-	log := slog.New(slog.NewJSONHandler(console.err, nil))
-	c.inventSecrets(console)
+	tuneCollector()
+	log, meters := c.newLog(console.err), metrics.New()
+	slog.SetDefault(log) // for libraries that log
 
+	config, err := c.serviceConfig(log, meters)
+	if err != nil {
+		return err
+	}
+	if config.Redis != nil {
+		defer config.Redis.Close()
+	}
 	db, err := c.open(ctx, !c.NoMigrate)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	config := c.serviceConfig(log)
-	if c.Redis != "" && c.DuplicateWindow > 0 {
-		if config.Redis, err = redismarks.Open(c.Redis, c.DuplicateWindow, log); err != nil {
-			return err
-		}
-		defer config.Redis.Close()
-	}
 	orders := service.New(db, config)
 
 	// Background work outlasts ctx, until the last request has been answered.
@@ -47,7 +45,8 @@ func (c *serveCommand) Run(ctx context.Context, console console) error {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stopBackground()
-	handler, err := c.newHandler(background, orders, log)
+	invented := c.inventSecrets()
+	handler, err := c.newHandler(background, orders, log, meters)
 	if err != nil {
 		return err
 	}
@@ -56,33 +55,71 @@ func (c *serveCommand) Run(ctx context.Context, console console) error {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
+	url := "http://" + listener.Addr().String()
+	fmt.Fprint(console.out, invented)
 	if c.Demo {
-		if err := c.startDemo(ctx, orders, console, "http://"+listener.Addr().String()); err != nil {
+		if err := c.startDemo(ctx, orders, console, url); err != nil {
 			return err
 		}
 	}
 	workers.Go(func() { orders.Run(background) })
-	log.InfoContext(ctx, "listening", "url", "http://"+listener.Addr().String())
-	return serveUntilDone(ctx, listener, handler, log)
+	c.warnOfShutDoors(ctx, log)
+	log.InfoContext(ctx, "listening", "url", url, "version", version())
+	return serveUntilDone(ctx, listener, handler, c.Wait, log)
 }
 
-// inventSecrets opens, on loopback only, the doors that were given no secret.
-func (c *serveCommand) inventSecrets(console console) {
+// heapLimit leaves room, within 150 MB, for the program's code and SQLite's cache.
+const heapLimit = 88 << 20
+
+// tuneCollector suits a heap that is small and short-lived, which by default would be collected
+// many times a second. The limit is soft: past it, the collector only works harder.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(heapLimit)
+	}
+}
+
+var logLevels = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+
+func (c *serveCommand) newLog(out io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: logLevels[c.LogLevel]}
+	if c.LogFormat == "text" {
+		return logging.New(slog.NewTextHandler(out, options))
+	}
+	return logging.New(slog.NewJSONHandler(out, options))
+}
+
+// inventSecrets opens, on loopback only, the doors that were given no secret, and returns the
+// lines that tell the operator.
+func (c *serveCommand) inventSecrets() (lines string) {
 	if !c.onLoopback() {
-		return
+		return ""
 	}
 	if len(c.APIKey) == 0 {
 		c.APIKey = []string{rand.Text()}
-		fmt.Fprintln(console.out, "API key for this run:", c.APIKey[0])
+		lines += fmt.Sprintln("API key for this run:", c.APIKey[0])
 	}
 	if c.AdminPassword == "" {
 		c.AdminPassword = rand.Text()
-		fmt.Fprintln(console.out, "Admin password for this run:", c.AdminPassword)
+		lines += fmt.Sprintln("Admin password for this run:", c.AdminPassword)
+	}
+	return lines
+}
+
+func (c *serveCommand) warnOfShutDoors(ctx context.Context, log *slog.Logger) {
+	if len(c.APIKey) == 0 {
+		log.WarnContext(ctx, "without --api-key, no back end can call and /metrics is shut")
+	}
+	if c.AdminPassword == "" {
+		log.WarnContext(ctx, "without --admin-password, the admin pages are shut")
 	}
 }
 
-func (c *serveCommand) serviceConfig(log *slog.Logger) service.Config {
-	return service.Config{
+func (c *serveCommand) serviceConfig(log *slog.Logger, meters *metrics.Metrics) (config service.Config, err error) {
+	config = service.Config{
 		Currency:        c.Currency,
 		TokenTTL:        c.TokenTTL,
 		Retention:       c.Retention,
@@ -91,13 +128,23 @@ func (c *serveCommand) serviceConfig(log *slog.Logger) service.Config {
 		DuplicateWindow: c.DuplicateWindow,
 		DuplicateMatch:  service.Match(c.DuplicateMatch),
 		Log:             log,
+		ObserveBatch:    meters.ObserveBatch,
 	}
+	if c.WebhookURL != "" {
+		if config.Webhook, err = webhook.New(c.WebhookURL, c.WebhookSecret); err != nil {
+			return config, err
+		}
+	}
+	if c.Redis != "" && c.DuplicateWindow > 0 {
+		config.Redis, err = redismarks.Open(c.Redis, c.DuplicateWindow, log)
+	}
+	return config, err
 }
 
-func (c *serveCommand) newHandler(ctx context.Context, orders *service.Service, log *slog.Logger) (http.Handler, error) {
+func (c *serveCommand) newHandler(ctx context.Context, orders *service.Service, log *slog.Logger, meters *metrics.Metrics) (http.Handler, error) {
 	jwts, err := auth.NewJWTs(ctx, auth.JWTConfig{Secret: c.JWTSecret, JWKSURL: c.JWKSURL, Issuer: c.JWTIssuer, Audience: c.JWTAudience})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--jwks-url must be the address of a JSON Web Key Set, often /.well-known/jwks.json: %w", err)
 	}
 	return handlers.New(orders, handlers.Config{
 		APIKeys:           c.APIKey,
@@ -110,29 +157,6 @@ func (c *serveCommand) newHandler(ctx context.Context, orders *service.Service, 
 		RateLimit:         c.RateLimit,
 		Demo:              c.Demo,
 		Log:               log,
+		Metrics:           meters,
 	})
-}
-
-// serveUntilDone serves until ctx ends, then lets the requests in flight finish.
-func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       60 * time.Second,
-		WriteTimeout:      90 * time.Second,
-		IdleTimeout:       120 * time.Second,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	log.InfoContext(ctx, "stopping")
-	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer cancel()
-	return server.Shutdown(stopping)
 }

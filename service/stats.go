@@ -11,9 +11,6 @@ import (
 	"github.com/orderonce/orderonce/internal/txn"
 )
 
-// maxBacklogRows is where counting stops, so that a scrape costs the same on any database.
-const maxBacklogRows = 10_000
-
 // Stats reports on the queues, the database and the background work. Without the database it
 // reports the rest.
 func (s *Service) Stats(ctx context.Context) metrics.Stats {
@@ -47,37 +44,39 @@ func (s *Service) poolStats() map[string]sql.DBStats {
 	return stats
 }
 
-// backlog is the rows that some background work is due to handle.
-type backlog struct {
-	rows *gorm.DB
-	// order follows an index, oldest first, and dueAt is the column of the time that a row fell due.
-	order, dueAt string
-}
-
 func (s *Service) backlogs(ctx context.Context) map[string]metrics.Backlog {
-	now := s.now()
 	measured := map[string]metrics.Backlog{}
-	for work, backlog := range map[string]backlog{
+	for work, measure := range map[string]func() (metrics.Backlog, error){
 		// Of all that the sweeper clears, stored answers are by far the largest.
-		"sweep":  {s.read(ctx).Table("api_idempotency").Where("expires_at < ?", now), "expires_at", "expires_at"},
-		"events": {s.read(ctx).Table("event_outbox"), "id", "created_at"},
+		"sweep": func() (metrics.Backlog, error) {
+			return s.measureBacklog(ctx, s.read(ctx).Table("api_idempotency").Where("expires_at < ?", s.now()), "expires_at", "expires_at")
+		},
+		"events": func() (metrics.Backlog, error) {
+			return s.measureBacklog(ctx, s.read(ctx).Table("event_outbox"), "id", "created_at")
+		},
+		"webhooks": func() (metrics.Backlog, error) {
+			backlog, err := s.WebhookBacklog(ctx)
+			return metrics.Backlog{Rows: backlog.Events, Age: backlog.Age}, err
+		},
 	} {
-		if size, err := backlog.measure(s.read(ctx), now); err != nil {
+		if backlog, err := measure(); err != nil {
 			s.config.Log.WarnContext(ctx, "a backlog could not be measured", "work", work, "error", txn.Redact(err))
 		} else {
-			measured[work] = size
+			measured[work] = backlog
 		}
 	}
 	return measured
 }
 
-func (b backlog) measure(db *gorm.DB, now time.Time) (size metrics.Backlog, err error) {
-	rows := b.rows.Session(&gorm.Session{})
+// measureBacklog reads rows along an indexed column, oldest first, and stops counting at a cap,
+// so that a scrape costs the same on any database. dueAt is the column of the time that a row fell due.
+func (s *Service) measureBacklog(ctx context.Context, rows *gorm.DB, indexed, dueAt string) (backlog metrics.Backlog, err error) {
+	rows = rows.Session(&gorm.Session{})
 	var oldest []time.Time
-	if err := rows.Order(b.order).Limit(1).Pluck(b.dueAt, &oldest).Error; err != nil || len(oldest) == 0 {
-		return size, err
+	if err := rows.Order(indexed).Limit(1).Pluck(dueAt, &oldest).Error; err != nil || len(oldest) == 0 {
+		return backlog, err
 	}
-	size.Age = max(0, now.Sub(oldest[0]))
-	err = db.Table("(?) AS due", rows.Select(b.order).Limit(maxBacklogRows)).Count(&size.Rows).Error
-	return size, err
+	backlog.Age = max(0, s.now().Sub(oldest[0]))
+	err = s.read(ctx).Table("(?) AS due", rows.Select(indexed).Limit(MaxBacklogCount)).Count(&backlog.Rows).Error
+	return backlog, err
 }
