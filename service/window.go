@@ -79,7 +79,8 @@ func (w *window) mark(tx *gorm.DB, placements []*placement, now time.Time) error
 		w.inDatabase = !w.hold.Trusted
 	}
 	if !w.inDatabase {
-		return nil
+		// An instance that has lost Redis leaves its marks in the database alone.
+		return w.findMarks(tx, slices.Collect(maps.Keys(keys)), newClaimID())
 	}
 	if err := w.lockMarks(tx, slices.Sorted(maps.Keys(keys))); err != nil || w.hold == nil {
 		return err
@@ -96,8 +97,12 @@ func (w *window) lockMarks(tx *gorm.DB, marks []int64) error {
 	if inserted, err := rows.Exec(tx); err != nil || inserted == len(marks) {
 		return err
 	}
+	return w.findMarks(tx, marks, claimID)
+}
+
+func (w *window) findMarks(tx *gorm.DB, marks []int64, ownClaimID int64) error {
 	var found []int64
-	err := tx.Table("window_marks").Where("mark IN ? AND claim_id <> ?", marks, claimID).Pluck("mark", &found).Error
+	err := tx.Table("window_marks").Where("mark IN ? AND claim_id <> ?", marks, ownClaimID).Pluck("mark", &found).Error
 	for _, mark := range found {
 		w.found[mark] = true
 	}
