@@ -80,22 +80,19 @@ func (r records) claim(tx *gorm.DB, requests []Request, deadline time.Time) (map
 
 // insertClaims reports whether it is sure that every row is new, which spares reading them back.
 func insertClaims(tx *gorm.DB, rows *bulk.Insert, deadline time.Time) (allNew bool, err error) {
-	if bulk.IsSQLite(tx) {
-		inserted, err := rows.OrLock(tx).Exec(tx)
-		return inserted == rows.Len(), err
-	}
 	// MySQL's count is no guide, because it depends on the connection's clientFoundRows. But a
 	// lone row can go in plainly: a duplicate then fails that statement alone, and is locked too.
-	lone := rows.Len() == 1
+	sqlite := bulk.IsSQLite(tx)
+	lone := !sqlite && rows.Len() == 1
 	if !lone {
 		rows.OrLock(tx)
 	}
 	// The connection's own lock timeout is the application's, and by default 50 seconds.
 	waiting, cancel := context.WithTimeout(tx.Statement.Context, max(time.Until(deadline), minClaimTime))
 	defer cancel()
-	switch _, err := rows.Exec(tx.WithContext(waiting)); {
+	switch inserted, err := rows.Exec(tx.WithContext(waiting)); {
 	case err == nil:
-		return lone, nil
+		return lone || sqlite && inserted == rows.Len(), nil
 	case lone && txn.IsDuplicate(err):
 		return false, nil
 	case waiting.Err() != nil:
