@@ -20,6 +20,8 @@ type commandLine struct {
 	Migrate  migrateCommand  `cmd:"" help:"Create or upgrade the database's tables."`
 	Products productsCommand `cmd:"" help:"Manage the catalogue."`
 	Audit    auditCommand    `cmd:"" help:"Check the stored data against every invariant, and exit with 1 if one is broken."`
+	Backup   backupCommand   `cmd:"" help:"Write a SQLite database to a new file, while it serves."`
+	Copy     copyCommand     `cmd:"" help:"Move a stopped SQLite database into an empty MySQL one, with every key still spent."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 
 	VersionFlag kong.VersionFlag `name:"version" env:"-" help:"Print the version."`
