@@ -1,0 +1,4 @@
+package handlers
+
+// Statuses lets the tests hold the OpenAPI document against the table of refusals.
+var Statuses = statuses
