@@ -80,7 +80,7 @@ func TestFeedShowsEachOrderAsItWasThen(t *testing.T) {
 }
 
 func TestFeedRefusesOtherCallersAndOtherCursors(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
+	eachShop(t, func(_ *testing.T, s *shop) {
 		s.placeMany(2)
 		s.call(nil, "GET /admin/api/events", "").refused(401, "unauthorized")
 		s.call(customer("ann"), "GET /admin/api/events", "").refused(403, "forbidden")
