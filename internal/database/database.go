@@ -4,6 +4,8 @@ package database
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"gorm.io/gorm"
@@ -32,11 +34,19 @@ func Open(ctx context.Context, location string) (*DB, error) {
 	switch {
 	case strings.HasPrefix(location, "mysql://"):
 		return openMySQL(ctx, location)
-	case location == "", strings.Contains(location, "://"), strings.Contains(location, "@tcp("), strings.Contains(location, "@unix("):
-		return nil, errors.New("the database must be the path of a SQLite file, or a URL such as mysql://user:password@host:3306/name")
-	default:
+	case IsFile(location):
 		return openSQLite(ctx, location)
+	default: // the location may hold a password, so it is not repeated
+		return nil, errors.New("the database must be the path of a SQLite file, or a URL such as mysql://user:password@host:3306/name")
 	}
+}
+
+// address matches what begins like host:port, user@host or scheme:. A file with such a name can be given as ./name.
+var address = regexp.MustCompile(`^[^/\\]*[:@]`)
+
+// IsFile reports whether Open takes the location for the path of a SQLite file.
+func IsFile(location string) bool {
+	return location != "" && !address.MatchString(location[len(filepath.VolumeName(location)):])
 }
 
 // IsSQLite reports whether the database has one writer and no row locks.

@@ -135,7 +135,7 @@ func choose(all []*host, inUse *host) (*host, error) {
 	if len(healthy) == 0 {
 		faults := make([]error, len(all))
 		for i, h := range all {
-			faults[i] = fmt.Errorf("connect to MySQL at %s: %w", h.config.Addr, h.fault)
+			faults[i] = fmt.Errorf("connect to MySQL at %s: %w%s", h.config.Addr, h.fault, advice(h.fault))
 		}
 		return nil, errors.Join(faults...)
 	}

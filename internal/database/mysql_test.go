@@ -105,7 +105,8 @@ func TestOpenSaysWhyEachHostFailed(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	_, err := database.Open(t.Context(), "mysql://root@"+closed+","+host+"/absent")
 	require.ErrorContains(t, err, closed)
-	require.ErrorContains(t, err, "Unknown database 'absent'")
+	require.ErrorContains(t, err, "check that the server runs")
+	require.ErrorContains(t, err, "Unknown database 'absent'; make it")
 }
 
 func TestTLSAndSocket(t *testing.T) {

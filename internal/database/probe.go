@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -71,4 +72,19 @@ func (p *probe) disconnect() {
 func (p *probe) close() {
 	p.disconnect()
 	_ = p.pool.Close()
+}
+
+// advice returns a clause that says what to do about a probe's fault, if it is a common one.
+func advice(fault error) string {
+	const accessDenied, unknownDatabase = 1045, 1049
+	_, unreachable := errors.AsType[*net.OpError](fault)
+	switch {
+	case unreachable:
+		return "; check that the server runs, and the URL's host and port"
+	case errors.Is(fault, &mysql.MySQLError{Number: accessDenied}):
+		return "; check the user and password, and percent-encode any of @ / ? # % in them"
+	case errors.Is(fault, &mysql.MySQLError{Number: unknownDatabase}):
+		return "; make it with CREATE DATABASE"
+	}
+	return ""
 }

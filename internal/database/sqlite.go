@@ -3,9 +3,11 @@ package database
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,6 +29,12 @@ func openSQLite(ctx context.Context, path string) (_ *DB, err error) {
 			err = fmt.Errorf("open the SQLite database %s: %w", path, err)
 		}
 	}()
+	if _, err := os.Stat(filepath.Dir(path)); os.IsNotExist(err) {
+		return nil, errors.New("its folder does not exist; create it")
+	}
+	if found, err := os.Stat(path); err == nil && found.IsDir() {
+		return nil, errors.New("it is a folder; name a file inside it")
+	}
 	db := &DB{File: path}
 	// SQLite does not wait for another process that is switching a new file to WAL.
 	unlock, err := db.LockFile(ctx)
