@@ -142,10 +142,19 @@ type namedLock struct{}
 
 func (namedLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
 	var locked bool
-	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK('"+versionTable+"', 600)").Scan(&locked); err != nil || locked {
+	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK('"+versionTable+"', 600)").Scan(&locked); err != nil {
 		return err
 	}
-	return errors.New("another instance has been migrating for ten minutes")
+	if !locked {
+		return errors.New("another instance has been migrating for ten minutes")
+	}
+	// goose makes its table and then its first row, and does not recover from a crash between the
+	// two. An error here means that there is no table yet, or else goose is about to meet it too.
+	var versions int
+	if conn.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+versionTable).Scan(&versions) == nil && versions == 0 {
+		_, _ = conn.ExecContext(ctx, "INSERT INTO "+versionTable+" (version_id, is_applied) VALUES (0, TRUE)")
+	}
+	return nil
 }
 
 func (namedLock) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
