@@ -45,6 +45,7 @@ func (l *ledger) checkAgainst(t *testing.T, database string) (orders int) {
 
 	for _, p := range l.purchases {
 		l.checkPurchase(p, stored[p.key])
+		l.checkFeed(p, stored[p.key])
 		delete(stored, p.key)
 	}
 	for key := range stored {
@@ -111,7 +112,7 @@ func (l *ledger) readOrders(t *testing.T, db *sql.DB) map[string]*storedOrder {
 		order.lines = append(order.lines, line)
 		return err
 	})
-	for _, table := range []string{"event_outbox"} {
+	for _, table := range []string{"event_outbox", "events"} {
 		eachRow(t, db, "SELECT order_no, status FROM "+table, func(rows *sql.Rows) error {
 			var status string
 			err := rows.Scan(&key, &status)

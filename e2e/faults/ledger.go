@@ -18,6 +18,9 @@ type ledger struct {
 	start  time.Time
 	orders atomic.Int64 // keys known to have an order
 
+	// fed holds the statuses that the feed announced for each key. It belongs to the follower.
+	fed map[string][]string
+
 	mu         sync.Mutex
 	purchases  []*purchase
 	supplied   map[string]int
@@ -41,11 +44,15 @@ const (
 	PartialOrder    Violation = "an order without its lines, its total or its events"
 	WindowLeak      Violation = "one customer's basket ordered twice inside the window"
 	WrongStock      Violation = "stock that does not match the orders"
+	WrongFeed       Violation = "an event that the feed missed, repeated or made up"
 	AuditComplaints Violation = "a failed audit"
 )
 
 func newLedger() *ledger {
-	return &ledger{start: time.Now(), supplied: map[string]int{}, answers: map[string]int{}, violations: map[Violation][]string{}}
+	return &ledger{
+		fed:      map[string][]string{},
+		supplied: map[string]int{}, answers: map[string]int{}, violations: map[Violation][]string{},
+	}
 }
 
 func (l *ledger) now() time.Duration { return time.Since(l.start) }

@@ -56,6 +56,7 @@ type Run struct {
 	// Drain, if set, waits until the database has finished what the stopped instances left it.
 	Drain func()
 
+	ledger   *ledger
 	database string
 	doors    []string // base URLs, of which buyers pick one for each request
 }
@@ -68,7 +69,7 @@ func NewRun(t *testing.T, database string, locations []string, flags ...string) 
 	flags = append([]string{
 		"--duplicate-window", Window.String(), "--retention", "5s", "--token-ttl", tokenTTL.String(), "--sweep-interval", "1s",
 	}, flags...)
-	r := &Run{Buyers: *buyersFlag, Calm: 400 * time.Millisecond, database: database}
+	r := &Run{Buyers: *buyersFlag, Calm: 400 * time.Millisecond, ledger: newLedger(), database: database}
 	var wires []*testrig.Proxy
 	for _, location := range locations {
 		// An instance with several hosts is left to find its own way.
@@ -140,25 +141,32 @@ func (r *Run) MustHold(t *testing.T) {
 // The flags -seed, -duration, -orders and -faults vary and lengthen it.
 func (r *Run) Do(t *testing.T) Report {
 	t.Helper()
-	ledger := newLedger()
-	r.stockShelves(t, ledger)
+	ledger := r.ledger
+	r.stockShelves(t)
+	ledger.start = time.Now()
 
 	var (
-		buyers  sync.WaitGroup
-		closing atomic.Bool
+		buyers, follower sync.WaitGroup
+		closing, closed  atomic.Bool
 	)
+	newBuyer := func(i int) *buyer {
+		return &buyer{ctx: t.Context(), ledger: ledger, doors: r.doors, random: rand.New(rand.NewPCG(*seedFlag, uint64(i)+1))}
+	}
+	follower.Go(func() { newBuyer(r.Buyers).followFeed(&closed) })
 	for i := range r.Buyers {
-		b := &buyer{ctx: t.Context(), ledger: ledger, doors: r.doors, random: rand.New(rand.NewPCG(*seedFlag, uint64(i)+1))}
+		b := newBuyer(i)
 		buyers.Go(func() {
 			for !closing.Load() && b.ctx.Err() == nil {
 				b.actOneStory()
 			}
 		})
 	}
-	injected := r.injectFaults(t, ledger)
+	injected := r.injectFaults(t)
 	closing.Store(true)
 	buyers.Wait()
 	duration := ledger.now()
+	closed.Store(true)
+	follower.Wait()
 
 	for _, instance := range r.Instances {
 		require.Zero(t, instance.Stop(), "the exit code after SIGTERM")
@@ -176,7 +184,8 @@ func (r *Run) Do(t *testing.T) Report {
 	}
 }
 
-func (r *Run) stockShelves(t *testing.T, ledger *ledger) {
+func (r *Run) stockShelves(t *testing.T) {
+	ledger := r.ledger
 	for n := range plentifulProducts {
 		ledger.supplied[plentifulSKU(n)] = plentifulStock
 	}
@@ -188,30 +197,35 @@ func (r *Run) stockShelves(t *testing.T, ledger *ledger) {
 	}
 }
 
-func (r *Run) injectFaults(t *testing.T, ledger *ledger) (injected map[string]int) {
+func (r *Run) injectFaults(t *testing.T) (injected map[string]int) {
+	ledger := r.ledger
 	var deck []Fault
 	for _, fault := range r.Faults {
 		deck = append(deck, slices.Repeat([]Fault{fault}, fault.Copies)...)
 	}
 	random := rand.New(rand.NewPCG(*seedFlag, 0))
 	injected = map[string]int{}
-	awaitOrders(t, ledger, "the start")
+	r.AwaitOrders(t, "the start")
 	for n := 0; n < max(len(deck), *faultsFlag) || ledger.now() < *durationFlag || ledger.orders.Load() < *ordersFlag; n++ {
 		if n%len(deck) == 0 {
 			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		}
+		if n%100 == 99 {
 			t.Logf("%s: %d orders, %d faults", ledger.now().Round(time.Second), ledger.orders.Load(), n)
 		}
 		time.Sleep(UpTo(random, r.Calm))
 		fault := deck[n%len(deck)]
 		fault.Inject(random)
 		injected[fault.Name]++
-		awaitOrders(t, ledger, fault.Name)
+		r.AwaitOrders(t, fault.Name)
 	}
 	return injected
 }
 
-// awaitOrders makes sure that the shop heals by itself, and that the next fault meets orders in flight.
-func awaitOrders(t *testing.T, ledger *ledger, after string) {
+// AwaitOrders waits for new orders, which shows that the shop has healed by itself and lets the next
+// fault meet orders in flight.
+func (r *Run) AwaitOrders(t *testing.T, after string) {
+	ledger := r.ledger
 	const enough = 20
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	defer cancel()

@@ -38,7 +38,8 @@ type Proxy struct {
 	target string
 	mu     sync.Mutex
 	links  map[*link]bool
-	decide func(request []byte) Action
+	count  int // of links ever made
+	decide func(connection int, request []byte) Action
 	down   bool
 	frozen bool
 	// released is closed and replaced by Release.
@@ -47,6 +48,7 @@ type Proxy struct {
 
 // link is one client's connection and its twin to the server.
 type link struct {
+	id             int
 	client, server net.Conn
 	dropReply      atomic.Bool
 	closed         chan struct{}
@@ -85,6 +87,16 @@ func (p *Proxy) Route(location string) string {
 // Intercept has decide choose the action for every request, one call at a time. Nil forwards them all.
 // decide must not keep the slice or call the proxy.
 func (p *Proxy) Intercept(decide func(request []byte) Action) {
+	p.InterceptEach(func(_ int, request []byte) Action {
+		if decide == nil {
+			return Forward
+		}
+		return decide(request)
+	})
+}
+
+// InterceptEach is Intercept with the number of each request's connection, counted from 1.
+func (p *Proxy) InterceptEach(decide func(connection int, request []byte) Action) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.decide = decide
@@ -93,9 +105,19 @@ func (p *Proxy) Intercept(decide func(request []byte) Action) {
 // Once applies action to the next request that contains text, replacing any earlier Intercept or Once.
 // The channel closes when that request arrives.
 func (p *Proxy) Once(text string, action Action) <-chan struct{} {
-	seen, done := make(chan struct{}), false
-	p.Intercept(func(request []byte) Action {
-		if done || !bytes.Contains(request, []byte(text)) {
+	return p.OnceAfter("", text, action)
+}
+
+// OnceAfter is Once for a connection that has sent earlier. Given a key and Commit, it picks that
+// key's transaction out from the background work.
+func (p *Proxy) OnceAfter(earlier, text string, action Action) <-chan struct{} {
+	seen, done, armed := make(chan struct{}), false, map[int]bool{}
+	p.InterceptEach(func(connection int, request []byte) Action {
+		if done {
+			return Forward
+		}
+		armed[connection] = armed[connection] || Holds(request, earlier)
+		if !armed[connection] || !Holds(request, text) {
 			return Forward
 		}
 		done = true
@@ -104,6 +126,9 @@ func (p *Proxy) Once(text string, action Action) <-chan struct{} {
 	})
 	return seen
 }
+
+// Holds reports whether a request contains text.
+func Holds(request []byte, text string) bool { return bytes.Contains(request, []byte(text)) }
 
 // Hold stops all traffic, on old and new connections, until Release. The server looks frozen.
 func (p *Proxy) Hold() {
@@ -157,7 +182,8 @@ func (p *Proxy) serve(client net.Conn) {
 		_, _ = client.Close(), server.Close()
 	})
 	p.mu.Lock()
-	p.links[l] = true
+	p.count++
+	l.id, p.links[l] = p.count, true
 	if p.down {
 		l.close()
 	}
@@ -189,7 +215,7 @@ func (p *Proxy) passRequest(l *link, request []byte) bool {
 	action := Forward
 	p.mu.Lock()
 	if p.decide != nil {
-		action = p.decide(request)
+		action = p.decide(l.id, request)
 	}
 	held, released := p.frozen || action == HoldRequest, p.released
 	p.mu.Unlock()
