@@ -2,6 +2,7 @@ package idempotency_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -92,4 +93,16 @@ func TestBatchRefusesTwoCopiesOfOneKey(t *testing.T) {
 	err := idempotency.DoBatch(t.Context(), idempotency.New(d.Observer, patient), calls("a", "b", "a"), idempotency.Batch[string]{Apply: noteEach})
 	require.ErrorContains(t, err, "share a scope and key")
 	require.Empty(t, d.Notes(t))
+}
+
+func TestLargeBatch(t *testing.T) {
+	keys := make([]string, 1500)
+	for i := range keys {
+		keys[i] = fmt.Sprint(i)
+	}
+	gormrig.Each(t, func(t *testing.T, d gormrig.Database) {
+		store := idempotency.New(d.Open(t), patient)
+		require.NoError(t, idempotency.DoBatch(t.Context(), store, calls(keys...), idempotency.Batch[string]{Apply: noteEach}))
+		require.Equal(t, len(keys), d.Answers(t))
+	})
 }

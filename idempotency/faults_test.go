@@ -121,6 +121,9 @@ func TestOneWaiterTakesOverFromACopyThatRollsBack(t *testing.T) {
 func TestCopyThatOutwaitsTheFirstIsToldInProgress(t *testing.T) {
 	gormrig.Each(t, func(t *testing.T, d gormrig.Database) {
 		t.Parallel()
+		if d.Plain && d.Engine == testrig.SQLite {
+			d.Location += "?_busy_timeout=50000" // as long as InnoDB's
+		}
 		hasty := idempotency.Options{Wait: 50 * time.Millisecond}
 		here, elsewhere := idempotency.New(d.Open(t), hasty), idempotency.New(d.Open(t), hasty)
 		finish := holdFirst(t, here, nil)
@@ -181,8 +184,8 @@ func TestBrokenConnectionAtAnyStepStillCommitsOnce(t *testing.T) {
 		db, proxy := d.OpenThroughProxy(t)
 		store := idempotency.New(db, patient)
 		var want []string
-		for _, step := range []string{"COMMIT", "INSERT INTO api_idempotency", "INSERT INTO notes", "UPDATE api_idempotency"} {
-			for _, action := range []testrig.Action{testrig.DropRequest, testrig.DropReply} {
+		for _, step := range []string{"START TRANSACTION", "COMMIT", "INSERT INTO api_idempotency", "INSERT INTO notes", "UPDATE api_idempotency"} {
+			for _, action := range []testrig.Action{testrig.DropRequest, testrig.DropReply, testrig.CutInFlight} {
 				key := fmt.Sprint(len(want) + 10)
 				broke := proxy.Once(step, action)
 				result := mustDo(t, store, request(key), note(key))
