@@ -16,7 +16,7 @@ import (
 )
 
 type commandLine struct {
-	Serve    serveCommand    `cmd:"" default:"withargs" help:"Run the service. This is the default."`
+	Serve    serveCommand    `cmd:"" help:"Run the service. This is the default."`
 	Migrate  migrateCommand  `cmd:"" help:"Create or upgrade the database's tables."`
 	Products productsCommand `cmd:"" help:"Manage the catalogue."`
 	Audit    auditCommand    `cmd:"" help:"Check the stored data against every invariant, and exit with 1 if one is broken."`
@@ -66,10 +66,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(console{stdout, stderr}),
 	)
-	if len(args) > 0 && args[0] == "help" {
-		args = append(slices.Clone(args[1:]), "--help")
-	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(withCommand(args))
 	if stray := strayVariables(parser.Model); stray != nil {
 		fmt.Fprintf(stderr, "orderonce: warning: no flag reads %s\n", strings.Join(stray, ", "))
 	}
@@ -82,6 +79,18 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitFailure
 	}
 	return 0
+}
+
+// withCommand makes serve the default. The parser's own way would take a misspelt command for
+// an argument of serve, and so could not suggest the right one.
+func withCommand(args []string) []string {
+	switch {
+	case len(args) == 0, strings.HasPrefix(args[0], "-") && args[0] != "-h" && args[0] != "--help":
+		return slices.Concat([]string{"serve"}, args)
+	case args[0] == "help":
+		return slices.Concat(args[1:], []string{"--help"})
+	}
+	return args
 }
 
 // decodeDuration differs from the parser's own in saying how to write one: 7d is a common try.
