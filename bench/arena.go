@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/orderonce/orderonce/bench/load"
 	"github.com/orderonce/orderonce/bench/rig"
@@ -23,6 +25,9 @@ const (
 	redisLock = "redis"
 	fiber     = "fiber"
 )
+
+// catchUpLimit bounds each wait for what a server does in its own time.
+const catchUpLimit = 5 * time.Minute
 
 var contestants = []string{orderonce, textbook, redisLock, fiber}
 
@@ -69,7 +74,6 @@ func (s *session) inArena(e entry, use func(*arena) error) (err error) {
 		defer redis.Kill()
 		a.redisPID, e.flags = rig.PID(redis.PID()), slices.Concat(e.flags, []string{"--redis", url})
 	}
-	a.server = a.newServer(e)
 	defer func() {
 		a.crowd.Close()
 		a.server.Kill()
@@ -114,6 +118,7 @@ func (a *arena) newServer(e entry) *testrig.Process {
 
 // launch starts the server, or starts it again, and connects the crowd.
 func (a *arena) launch(e entry) error {
+	a.server = a.newServer(e)
 	if err := a.server.Launch(); err != nil {
 		return err
 	}
@@ -124,6 +129,15 @@ func (a *arena) launch(e entry) error {
 		return err
 	}
 	return a.setPool(e.pool)
+}
+
+// resume runs the arena's stopped server for as long as use takes.
+func (a *arena) resume(e entry, use func(*arena) error) error {
+	defer func() { a.server.Kill() }()
+	if err := a.launch(e); err != nil {
+		return err
+	}
+	return use(a)
 }
 
 // connect replaces the crowd.
@@ -154,4 +168,20 @@ func (a *arena) stockShelves() error {
 	rows := strings.Repeat(", (?, ?, ?, 'USD', ?)", len(a.catalogue))[1:]
 	_, err := a.db.Exec("INSERT INTO products (sku, name, price, currency, stock) VALUES"+rows, values...)
 	return err
+}
+
+// await waits for the server's background work, until a count is above zero.
+func (a *arena) await(query string, args ...any) error {
+	ctx, cancel := context.WithTimeout(a.ctx, catchUpLimit)
+	defer cancel()
+	for {
+		if count, err := a.db.Count(query, args...); err != nil || count > 0 {
+			return err
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting on %s: %w", query, ctx.Err())
+		}
+	}
 }

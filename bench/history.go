@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -13,7 +14,9 @@ import (
 )
 
 const (
-	historyLength = 28 * 24 * time.Hour // shorter than the life of an event
+	// historyLength is short enough for every row to count on the overview, and for none to be swept.
+	historyLength = 6 * 24 * time.Hour
+	tokenLife     = 24 * time.Hour
 	historyLines  = 3
 	rowsPerInsert = 50_000
 	insertsAtOnce = 2
@@ -38,15 +41,10 @@ type copies struct {
 	set              map[string]string
 }
 
+// writeHistory leaves the server stopped. Each order gets one event, whatever its status.
 func (a *arena) writeHistory(orders int, issued bool) (*history, error) {
-	h := &history{arena: a, orders: orders, issued: issued, start: time.Now().UTC().Add(-historyLength - time.Hour)}
-	_, err := a.crowd[:1].Run(a.ctx, load.Limit{Count: 1}, func(c *load.Conn) error {
-		n := a.next()
-		h.model = keyOf(n)
-		startOrder(c, customerOf(n), h.model)
-		return a.place(c, fmt.Appendf(nil, `{"items":[{"sku":%q,"quantity":1}]}`, a.catalogue[0]))
-	})
-	if err != nil {
+	h := &history{arena: a, orders: orders, issued: issued, start: time.Now().UTC().Add(-historyLength - time.Minute)}
+	if err := h.placeModel(); err != nil {
 		return nil, err
 	}
 	a.server.Kill()
@@ -61,13 +59,37 @@ func (a *arena) writeHistory(orders int, issued bool) (*history, error) {
 		}
 	}
 	a.placed.Add(int64(orders))
-	return h, h.add(h.tables()...)
+	if err := h.add(h.tables()...); err != nil {
+		return nil, err
+	}
+	_, err := a.db.Exec("UPDATE event_feed SET last_position = last_position + ?", orders)
+	return h, err
+}
+
+// placeModel places an order, replays it and reads its event, so that it has a row in every table.
+func (h *history) placeModel() error {
+	n := h.next()
+	h.model = keyOf(n)
+	_, err := h.crowd[:1].Run(h.ctx, load.Limit{Count: 1}, func(c *load.Conn) error {
+		startOrder(c, customerOf(n), h.model)
+		if err := h.place(c, fmt.Appendf(nil, `{"items":[{"sku":%q,"quantity":1}]}`, h.catalogue[0])); err != nil {
+			return err
+		}
+		if _, err := c.Resend(); err != nil {
+			return err
+		}
+		return call{method: http.MethodGet, path: fixed("/admin/api/events"), want: h.model}.script(1)(c)
+	})
+	if err != nil {
+		return err
+	}
+	return h.await("SELECT COUNT(*) FROM key_attempts")
 }
 
 func (h *history) tables() []copies {
 	source, expiry := "'client'", "NULL"
 	if h.issued {
-		source, expiry = "'issued'", h.timeOf("n", 24*time.Hour)
+		source, expiry = "'issued'", h.timeOf("n", tokenLife)
 	}
 	orderOfLine := h.divide("n", historyLines)
 	tables := []copies{
@@ -84,17 +106,27 @@ func (h *history) tables() []copies {
 		{"order_items", "order_no", h.orders * historyLines, map[string]string{
 			"order_no": h.key(orderOfLine, 0), "line_no": fmt.Sprint("1 + n % ", historyLines),
 		}},
+		{"events", "order_no", h.orders, map[string]string{
+			"order_no": h.key("n", 0), "position": "n + 2", "created_at": h.timeOf("n", 0),
+			"delivery": "CASE WHEN n % 1000 = 0 THEN 'pending' ELSE 'delivered' END",
+		}},
 	}
 	if !h.issued {
 		return tables
 	}
-	// Tokens that were never used, a tenth as many, from the days for which they are kept.
-	recent := fmt.Sprintf("(%d - n * 2)", h.orders-1)
-	return append(tables, copies{"order_tokens", "token", h.orders / 10, map[string]string{
-		"token": h.key("(n * 10)", 1), "customer_id": h.customer("n"), "source": source,
-		"created_at": h.timeOf(recent, 0), "expires_at": h.timeOf(recent, 24*time.Hour),
-		"state": fmt.Sprintf("CASE WHEN n %% 10 = 0 THEN 'voided' WHEN n < %d THEN 'issued' ELSE 'expired' END", h.orders/60),
-	}})
+	// For every tenth order, a replay and a token that was never used.
+	const tenth = "(n * 10)"
+	placedAt, firstLive := h.timeOf(tenth, 0), h.orders-h.orders/int(historyLength/tokenLife)
+	return append(tables,
+		copies{"key_attempts", "token", h.orders / 10, map[string]string{
+			"token": h.key(tenth, 0), "customer_id": h.customer(tenth), "created_at": placedAt, "last_at": placedAt,
+		}},
+		copies{"order_tokens", "token", h.orders / 10, map[string]string{
+			"token": h.key(tenth, 1), "customer_id": h.customer(tenth), "source": source,
+			"created_at": placedAt, "expires_at": h.timeOf(tenth, tokenLife),
+			"state": fmt.Sprintf("CASE WHEN n %% 10 = 0 THEN 'voided' WHEN %s < %d THEN 'expired' ELSE 'issued' END", tenth, firstLive),
+		}},
+	)
 }
 
 // addExpiredAnswers gives the sweeper work: the stored answers of the oldest orders.

@@ -41,7 +41,7 @@ type options struct {
 
 	BufferPool     int   `placeholder:"MIB" help:"InnoDB's buffer pool. The default fits the data of the chosen rows."`
 	StoredOrders   int   `default:"5000000" help:"Orders stored for the row aged."`
-	AdminOrders    int   `default:"1000000" help:"Orders, and tokens, stored for the row admin."`
+	AdminOrders    int   `default:"1000000" help:"Orders, and tokens, stored for the rows admin and export."`
 	CustomerOrders int   `default:"100000" help:"Orders of the one customer in the row big-customer."`
 	Keys           int   `default:"500000" help:"Keys seen in the row memory."`
 	Items          int   `default:"20000" help:"Orders to cancel, events to read or deliver, and products to import."`

@@ -17,7 +17,7 @@ import (
 
 const (
 	baseBufferPoolMiB = 2048
-	bytesPerOrder     = 1536 // with its lines, token, event and stored answer
+	bytesPerOrder     = 2048 // with its lines, token, event and stored answer
 )
 
 // session is one run of the command, and what its rows share.
@@ -65,7 +65,7 @@ func (s *session) close() {
 
 // mostOrders is the size of the largest database that the chosen rows fill.
 func (s *session) mostOrders() (most int) {
-	for row, orders := range map[string]int{"aged": s.StoredOrders, "admin": s.AdminOrders, "memory": s.Keys} {
+	for row, orders := range map[string]int{"aged": s.StoredOrders, "admin": s.AdminOrders, "export": s.AdminOrders, "memory": s.Keys} {
 		if s.chose("wide", row) {
 			most = max(most, orders)
 		}

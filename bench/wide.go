@@ -24,7 +24,10 @@ var wideRows = []wideRow{
 	{"webhooks", "Webhook delivery", webhooksRow},
 	{"import", "Importing products", importRow},
 	{"big-customer", "One customer with many orders", bigCustomerRow},
+	{"upkeep", "With the clean-up keeping pace", upkeepRow},
 	{"aged", "A full database", agedRow},
+	{"admin", "Admin pages", adminRow},
+	{"export", "Exports", exportRow},
 	{"memory", "Memory", memoryRow},
 	{"overload", "Overload", overloadRow},
 }

@@ -16,8 +16,6 @@ const (
 	// readers is how many clients read lists at once. Staff and back offices are few.
 	readers = 8
 	maxPage = 500
-	// catchUpLimit bounds the wait for the last page, or the last webhook.
-	catchUpLimit = 5 * time.Minute
 )
 
 // call is a back end's request about order number n. The answer must be 200 and hold some text.
