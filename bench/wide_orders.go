@@ -12,14 +12,17 @@ import (
 	"github.com/orderonce/orderonce/internal/testrig"
 )
 
-const (
-	// shoppers is enough signed-in customers, or guests, to keep each far under the rate limit.
-	shoppers      = 20_000
-	bigOrderLines = 2000
-)
+const bigOrderLines = 2000
+
+// shoppers is enough signed-in customers, or guests, to keep each far under the rate limit.
+func (o *options) shoppers() int {
+	const perSecond = 10_000
+	return min(customers, int(perSecond*o.Seconds))
+}
 
 // ownOrders has shoppers place small orders themselves. identify adds a shopper's credentials.
 func (a *arena) ownOrders(identify func(c *load.Conn, shopper int)) runner {
+	shoppers := a.shoppers()
 	return a.repeat(func(c *load.Conn) error {
 		n := a.next()
 		c.Start(http.MethodPost, "/orders")
@@ -30,7 +33,7 @@ func (a *arena) ownOrders(identify func(c *load.Conn, shopper int)) runner {
 }
 
 func jwtRow(s *session, sh *sheet) error {
-	logins := make([]string, shoppers)
+	logins := make([]string, s.shoppers())
 	for shopper := range logins {
 		logins[shopper] = "Bearer " + testrig.JWT(customerOf(shopper))
 	}
@@ -45,15 +48,15 @@ func jwtRow(s *session, sh *sheet) error {
 
 // guestsRow plays a proxy, which names each guest's address in a header.
 func guestsRow(s *session, sh *sheet) error {
-	addresses := make([]string, shoppers)
+	addresses := make([]string, s.shoppers())
 	address := netip.MustParseAddr("198.18.0.0") // reserved for benchmarks
 	for guest := range addresses {
 		address = address.Next()
 		addresses[guest] = address.String()
 	}
 	guests := func(a *arena) (runner, error) {
-		cookies := make([]string, shoppers)
-		_, err := a.crowd.Run(a.ctx, load.Limit{Count: shoppers}, func(c *load.Conn) error {
+		cookies := make([]string, s.shoppers())
+		_, err := a.crowd.Run(a.ctx, load.Limit{Count: len(cookies)}, func(c *load.Conn) error {
 			guest := a.next()
 			c.Start(http.MethodGet, "/order-tokens")
 			c.Header("X-Forwarded-For", addresses[guest])
