@@ -74,7 +74,7 @@ func TestAdminAnswersDidIOrderTwice(t *testing.T) {
 
 		meant := s.buy("ann", basket("MUG", 1, allowDuplicate))
 		for _, page := range []screen{c.search("ann"), c.open("/admin/orders/" + first), c.open("/admin/orders/" + meant)} {
-			page.says("Ordered twice", first, "was warned", meant)
+			page.says("Ordered twice", first, "deliberate repeat", meant)
 		}
 		c.post("/admin/orders/" + meant + "/cancel").says("is cancelled").omits("Ordered twice")
 		c.search("ann").says("No double order")
@@ -83,7 +83,7 @@ func TestAdminAnswersDidIOrderTwice(t *testing.T) {
 		s.pass(10 * time.Minute)
 		unwarned := s.buy("ann", basket("MUG", 1))
 		for _, page := range []screen{c.open("/admin/customer?id=ann"), c.open("/admin/orders/" + first), c.open("/admin/orders/" + unwarned)} {
-			page.says("Ordered twice", first, "10 minutes later", "no warning", unwarned)
+			page.says("Ordered twice", first, "10 minutes later", "not marked", unwarned)
 		}
 		s.token(customer("cy"))
 		c.search("cy").says("No order.")

@@ -39,7 +39,7 @@ func (s *Service) Search(ctx context.Context, text string) (found models.Found, 
 	if err != nil {
 		return found, err
 	}
-	refused, err := keysStarting(byIndex(s.read(ctx), "key_attempts", "PRIMARY").Distinct(), "token", prefix)
+	refused, err := keysStarting(byIndex(s.read(ctx), "key_attempts", "PRIMARY"), "token", prefix)
 	if err != nil {
 		return found, err
 	}
@@ -55,7 +55,8 @@ func (s *Service) Search(ctx context.Context, text string) (found models.Found, 
 	if found.Tokens, err = s.unusedTokens(ctx, firstPage(tokens, numbers)); err != nil {
 		return found, err
 	}
-	if keys := firstPage(refused, tokens); len(keys) > 0 {
+	// Unless every token was read, a key that is not among them may still have a row.
+	if keys := firstPage(refused, tokens); len(keys) > 0 && len(tokens) < maxSifted {
 		err = s.read(ctx).Where("token IN ? AND ordinal = 1", keys).Order("token, outcome").Find(&found.Attempts).Error
 	}
 	return found, err
@@ -73,7 +74,7 @@ func (s *Service) unusedTokens(ctx context.Context, keys []string) (tokens []*mo
 }
 
 // keysStarting reads ranges of a case-sensitive index, so that no write pays for a second one.
-// The keys come sorted.
+// The keys come sorted, each once.
 func keysStarting(index *gorm.DB, column, prefix string) (keys []string, err error) {
 	var bounds []any
 	for _, start := range spellings("", prefix) {
@@ -83,7 +84,7 @@ func keysStarting(index *gorm.DB, column, prefix string) (keys []string, err err
 	err = index.Where(inRange+strings.Repeat(" OR "+inRange, len(bounds)/2-1), bounds...).Limit(maxSifted).Pluck(column, &keys).Error
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(strings.ToLower(key), prefix) })
 	slices.Sort(keys)
-	return keys, err
+	return slices.Compact(keys), err
 }
 
 // spellings lists, in each letter case, as much of a prefix as it takes to narrow a range. Of
