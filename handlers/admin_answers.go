@@ -48,6 +48,7 @@ func (a *admin) form(handle func(*gin.Context) error, form loader) gin.HandlerFu
 func (a *admin) fail(c *gin.Context, err error, form loader) {
 	c.Abort()
 	refusal := a.refusalFor(c, err)
+	c.Set(refusalCodeKey{}, string(refusal.Code))
 	status := statuses[refusal.Code]
 	var page web.AdminPage = web.ProblemPage{Title: http.StatusText(status)}
 	if form != nil {

@@ -12,18 +12,24 @@ import (
 	"github.com/orderonce/orderonce/web"
 )
 
-func (a *admin) eventsPage(ctx context.Context, c *gin.Context) (web.AdminPage, error) {
+func (a *admin) eventsPage(ctx context.Context, c *gin.Context) (_ web.AdminPage, err error) {
+	page := web.EventsPage{
+		OrderNo: c.Query("order"), Undelivered: c.Query("show") == "undelivered", Webhooks: a.service.SendsWebhooks(), Here: c.Request.RequestURI,
+	}
+	if page.OrderNo != "" {
+		if page.OrderNo, err = models.ParseKey(page.OrderNo); err != nil {
+			return nil, errNoSuchOrder
+		}
+		page.Events, err = a.service.OrderEvents(ctx, page.OrderNo)
+		return page, err
+	}
 	paging, err := queryPaging(c)
 	if err != nil {
 		return nil, err
 	}
-	filter := service.EventFilter{Undelivered: c.Query("show") == "undelivered"}
-	events, err := a.service.Events(ctx, filter, paging)
-	return web.EventsPage{EventList: a.eventList(c, events.Data), Undelivered: filter.Undelivered, Next: nextPage(c, events.NextCursor)}, err
-}
-
-func (a *admin) eventList(c *gin.Context, events []*models.Event) web.EventList {
-	return web.EventList{Events: events, Webhooks: a.service.SendsWebhooks(), Here: c.Request.RequestURI}
+	events, err := a.service.Events(ctx, service.EventFilter{Undelivered: page.Undelivered}, paging)
+	page.Events, page.Next = events.Data, nextPage(c, events.NextCursor)
+	return page, err
 }
 
 func (a *admin) resendEvent(c *gin.Context) error {

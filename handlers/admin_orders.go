@@ -15,6 +15,8 @@ import (
 
 const customerAttemptsShown = 20
 
+var errNoSuchOrder = models.Refuse(models.NotFound, "There is no such order.")
+
 func orderFilter(c *gin.Context) (service.OrderFilter, error) {
 	customerID, period, err := listFilter(c)
 	return service.OrderFilter{Status: models.Status(c.Query("status")), CustomerID: customerID, Period: period}, err
@@ -80,7 +82,7 @@ func (a *admin) customer(ctx context.Context, id string) (*web.Customer, error) 
 func (a *admin) orderPage(ctx context.Context, c *gin.Context) (web.AdminPage, error) {
 	story, err := a.service.Story(ctx, pathKey(c))
 	if models.CodeOf(err) == models.NotFound || err == nil && (story.Token == nil || story.Token.Order == nil) {
-		err = models.Refuse(models.NotFound, "There is no such order.")
+		err = errNoSuchOrder
 	}
 	if err != nil {
 		return nil, err
@@ -89,11 +91,6 @@ func (a *admin) orderPage(ctx context.Context, c *gin.Context) (web.AdminPage, e
 	if page.Lookalikes, err = a.service.Lookalikes(ctx, page.Order); err != nil {
 		return nil, err
 	}
-	events, err := a.service.OrderEvents(ctx, page.OrderNo)
-	if err != nil {
-		return nil, err
-	}
-	page.Events = a.eventList(c, events)
 	err = json.Unmarshal([]byte(page.Adjustments), &page.Adjusted)
 	return page, err
 }

@@ -91,6 +91,8 @@ func TestAdminAnswersDidIOrderTwice(t *testing.T) {
 		c.post("/admin/orders/" + first + "/confirm").says("is confirmed")
 		c.post("/admin/orders/" + meant + "/confirm").is(422).says("cannot be confirmed")
 		assert.Equal(t, []string{first}, c.walk("/admin/orders?status=confirmed", `href="/admin/orders/([^"]+)"`))
+		c.open("/admin/events?order="+first).says("no --webhook-url", "order.placed", "order.confirmed").omits("order.cancelled", "Send again")
+		c.post("/admin/events/999/resend").is(404)
 		assert.Equal(t, "96", s.stock("MUG"))
 	})
 }

@@ -14,6 +14,12 @@ import (
 	"github.com/orderonce/orderonce/web"
 )
 
+// unsettledKey holds, in a request's context, the key of an adjustment whose outcome is unknown.
+// The form is shown again with that key, so that another try is the same adjustment.
+const unsettledKey = "unsettled key"
+
+var formKey = regexp.MustCompile(`^\w{1,64}$`)
+
 func (a *admin) productsPage(ctx context.Context, c *gin.Context) (web.AdminPage, error) {
 	paging, err := queryPaging(c)
 	if err != nil {
@@ -34,17 +40,13 @@ func (a *admin) productPage(ctx context.Context, c *gin.Context) (web.AdminPage,
 	if err != nil {
 		return nil, err
 	}
-	page := web.ProductPage{Product: product, Form: typedProduct(c), AdjustmentKey: rand.Text()}
+	page := web.ProductPage{Product: product, Form: typedProduct(c), AdjustmentKey: cmp.Or(c.GetString(unsettledKey), rand.Text())}
 	if !c.Request.PostForm.Has("name") {
 		price := models.Money{Minor: product.Price, Currency: product.Currency}
 		page.Form = web.ProductForm{Name: product.Name, Price: price.Decimal(), Currency: product.Currency}
 	}
-	// After an adjustment whose outcome is unknown, the next try must be the same adjustment.
-	page.AdjustmentKey = cmp.Or(c.GetString(unsettledKey), page.AdjustmentKey)
 	return page, nil
 }
-
-const unsettledKey = "unsettled key"
 
 func typedProduct(c *gin.Context) web.ProductForm {
 	field := func(name string) string { return strings.TrimSpace(c.Request.PostForm.Get(name)) }
@@ -128,8 +130,6 @@ func (a *admin) changeStock(c *gin.Context) error {
 	}
 	return productDone(c, c.Query("sku"), "adjusted", err)
 }
-
-var formKey = regexp.MustCompile(`^\w{1,64}$`)
 
 func (a *admin) trackStock(c *gin.Context) error {
 	if err := readForm(c); err != nil {

@@ -5,10 +5,13 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/orderonce/orderonce/service"
 )
 
 func TestAdminEditsAProductAndLeavesItsStock(t *testing.T) {
@@ -67,6 +70,12 @@ func TestAdminStockFormCountsOnce(t *testing.T) {
 		adjust("", "1").is(400)
 		adjust(freshKey(), "-5").says("100 in stock")
 
+		key = freshKey()
+		require.NoError(t, s.db.Write.Exec("ALTER TABLE api_idempotency RENAME TO away").Error)
+		failed := adjust(key, "5")
+		require.NoError(t, s.db.Write.Exec("ALTER TABLE away RENAME TO api_idempotency").Error)
+		assert.Equal(t, []string{key}, failed.is(503).says("may or may not").find(`name="key" value="([^"]*)"`))
+
 		c.post("/admin/product/track?sku=TEA", "stock", "10").says("now tracked", "10 in stock")
 		s.buy("ann", basket("TEA", 1))
 		c.post("/admin/product/track?sku=TEA", "stock", "10").says("left as it is", "9 in stock")
@@ -95,5 +104,13 @@ func TestAdminImports(t *testing.T) {
 		upload("windows-1252", "SKU;Name;Price;stok\r\nJUG;Caf\xe9 jug;5,25;1\r\nMUG;Mug;9;1\r\n").is(200).says("Imported 2 products", "not used: stok")
 		c.open("/admin/products").says("Café jug $5.25", "Mug $9.00 100")
 		c.post("/admin/import").is(400).says("The file is missing")
+
+		huge := httptest.NewRequest(http.MethodPost, s.url+"/admin/import", nil)
+		huge.ContentLength = 2 * service.MaxImportBytes
+		huge.AddCookie(c.browser.Jar.Cookies(huge.URL)[0])
+		answer := httptest.NewRecorder()
+		s.server.ServeHTTP(answer, huge)
+		assert.Equal(t, 413, answer.Code)
+		assert.Contains(t, answer.Body.String(), "limit of 64 MiB")
 	})
 }

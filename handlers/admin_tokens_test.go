@@ -32,7 +32,7 @@ func TestAdminTellsAKeysStory(t *testing.T) {
 		c := s.clerk()
 		c.open("/admin/tokens/"+key).is(200).omits("Void…").says("Used", "Token issued", "Out of stock", "Order placed", "Retry replayed",
 			"Changed request stopped", "Another customer's key", "as bob", "Duplicate stopped", secondTab, "Void came too late",
-			"2 × Mug", "$36.00", "Stored answer", "Status 201", `"big": 12345678901234567890`)
+			"$36.00", "2 × Mug", "Stored answer", "Status 201", `"big": 12345678901234567890`)
 		c.open("/admin/tokens/"+secondTab).is(200).says("A client's UUID, for customer ann", "Duplicate stopped", "That order is "+key, "turned down")
 		c.open("/admin/orders/"+key).says("Ordered once.", "We stopped 3 duplicates.")
 		c.open("/admin/orders/" + secondTab).is(404).says("no such order")

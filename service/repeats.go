@@ -57,7 +57,9 @@ func (s *Service) Repeats(ctx context.Context, paging models.Paging) (page model
 		return page, err
 	}
 	// Their own index is not in order of time, so it serves only while they are few enough to sort.
-	indexed := func() *gorm.DB { return byIndex(s.read(ctx), "orders", "orders_by_original").Where("duplicate_of > ''") }
+	indexed := func() *gorm.DB {
+		return byIndex(s.read(ctx), "orders", "orders_by_original").Where("duplicate_of > ''")
+	}
 	many, err := hasMoreThan(maxRowsPerView, indexed())
 	if err != nil {
 		return page, err

@@ -75,7 +75,6 @@ type OrderPage struct {
 	Adjusted   []models.Adjustment
 	Story      *models.Story
 	Lookalikes []models.Pair
-	Events     EventList
 }
 
 // Doubled reports whether the order and a lookalike both stand.
@@ -125,19 +124,15 @@ type ImportPage struct {
 	IgnoredColumns    []string
 }
 
-// EventList is events, and whether they are being sent anywhere.
-type EventList struct {
-	Events   []*models.Event
+// EventsPage lists events: all, the undelivered ones, or one order's.
+type EventsPage struct {
+	Undelivered bool
+	OrderNo     string
+	Events      []*models.Event
+	// Webhooks says that events are being sent somewhere.
 	Webhooks bool
 	// Here is the address to come back to after sending one again.
-	Here string
-}
-
-// EventsPage lists events.
-type EventsPage struct {
-	EventList
-	Undelivered bool
-	Next        string
+	Here, Next string
 }
 
 func (SignInPage) place() (file, section string)     { return "sign-in", "" }
