@@ -61,58 +61,90 @@ func (b Batch[T]) run(ctx context.Context, store *Store, calls []*Call[T], claim
 	}
 
 	records := newRecords(store)
-	return txn.Run(ctx, store.db, func(tx *gorm.DB) error {
-		for _, call := range calls {
-			call.Result, call.Err = Result{}, call.validate()
-		}
-		open, err := b.claimAndReplay(tx, records, unrefused(calls), claimDeadline)
-		if err != nil {
-			return txn.Blame(err)
-		}
-		if len(open) > 0 {
-			if err := b.Apply(tx, open); err != nil {
-				return err
-			}
-		}
-		if len(unrefused(open)) == 0 {
-			return txn.ErrRollBack
-		}
-		if err := b.storeAnswers(tx, records, open); err != nil {
-			return txn.Blame(err)
-		}
-		if b.BeforeCommit == nil {
-			return nil
-		}
-		return b.BeforeCommit(tx)
-	})
-}
-
-// claimAndReplay settles the calls that have a stored answer, and returns the others.
-func (b Batch[T]) claimAndReplay(tx *gorm.DB, records records, calls []*Call[T], deadline time.Time) (open []*Call[T], err error) {
-	var stored map[identity]record
-	if b.Claim == nil {
-		stored, err = records.claim(tx, requestsOf(calls), deadline)
-	} else {
-		var spent []*Call[T]
-		if spent, err = b.Claim(tx, calls); err == nil {
-			stored, err = records.findByKey(tx, requestsOf(spent))
+	// A committed answer never changes, so a likely retry is looked up without a claim.
+	stored, err := records.find(store.db.WithContext(ctx), likelyRetries(store, calls), b.Claim == nil)
+	if err != nil {
+		stored = nil // the transaction meets the same trouble, and knows what to do about it
+	}
+	if calls = replay(reset(calls), stored, records.owner); len(calls) == 0 {
+		return nil
+	}
+	err = txn.Run(ctx, store.db, func(tx *gorm.DB) error { return b.attempt(tx, records, reset(calls), claimDeadline) })
+	if err == nil {
+		for _, call := range unrefused(calls) {
+			store.recent.add(call.Request)
 		}
 	}
+	return err
+}
+
+func (b Batch[T]) attempt(tx *gorm.DB, records records, calls []*Call[T], claimDeadline time.Time) error {
+	stored, err := b.claim(tx, records, calls, claimDeadline)
+	if err != nil {
+		return txn.Blame(err)
+	}
+	open := replay(calls, stored, records.owner)
+	if len(open) > 0 {
+		if err := b.Apply(tx, open); err != nil {
+			return err
+		}
+	}
+	if len(unrefused(open)) == 0 {
+		return txn.ErrRollBack
+	}
+	if err := b.storeAnswers(tx, records, open); err != nil {
+		return txn.Blame(err)
+	}
+	if b.BeforeCommit == nil {
+		return nil
+	}
+	return b.BeforeCommit(tx)
+}
+
+// claim locks the calls' keys, and returns the answers that they already have.
+func (b Batch[T]) claim(tx *gorm.DB, records records, calls []*Call[T], deadline time.Time) (map[identity]record, error) {
+	if b.Claim == nil {
+		return records.claim(tx, requestsOf(calls), deadline)
+	}
+	spent, err := b.Claim(tx, calls)
 	if err != nil {
 		return nil, err
 	}
-	for _, call := range unrefused(calls) {
+	return records.find(tx, requestsOf(spent), false)
+}
+
+// reset clears what an earlier attempt decided, and returns the calls that are valid.
+func reset[T any](calls []*Call[T]) []*Call[T] {
+	for _, call := range calls {
+		call.Result, call.Err = Result{}, call.validate()
+	}
+	return unrefused(calls)
+}
+
+func likelyRetries[T any](store *Store, calls []*Call[T]) (requests []Request) {
+	for _, call := range calls {
+		if store.recent.mayHave(call.Request) {
+			requests = append(requests, call.Request)
+		}
+	}
+	return requests
+}
+
+// replay settles the calls that have a stored answer, and returns those that are still open.
+func replay[T any](calls []*Call[T], stored map[identity]record, owner string) (open []*Call[T]) {
+	for _, call := range calls {
 		switch record, found := stored[identity{call.Scope, call.Key}]; {
+		case call.Err != nil:
 		case !found:
 			open = append(open, call)
 		case !bytes.Equal(record.hash, call.Hash()):
 			call.Err = ErrKeyReused
 		default:
 			// An answer of our own is one whose COMMIT went through unacknowledged.
-			call.Result = Result{Answer: record.answer, Replayed: record.owner != records.owner}
+			call.Result = Result{Answer: record.answer, Replayed: record.owner != owner}
 		}
 	}
-	return open, nil
+	return open
 }
 
 func (b Batch[T]) storeAnswers(tx *gorm.DB, records records, applied []*Call[T]) error {

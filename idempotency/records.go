@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -62,20 +61,14 @@ func (r records) addRow(rows *bulk.Insert, request Request, status string, answe
 // claim inserts a pending row for each request or, where there is a row, waits for its lock.
 // It returns the rows that were there.
 func (r records) claim(tx *gorm.DB, requests []Request, deadline time.Time) (map[identity]record, error) {
-	if len(requests) == 0 {
-		return nil, nil
-	}
 	rows := r.newRows(len(requests))
-	var keys, scopes []any
 	for _, request := range requests {
 		r.addRow(rows, request, statusPending, Answer{})
-		keys, scopes = append(keys, request.Key), append(scopes, request.Scope)
 	}
 	if allNew, err := insertClaims(tx, rows, deadline); allNew || err != nil {
 		return nil, err
 	}
-	list := "(?" + strings.Repeat(",?", len(requests)-1) + ")"
-	return r.find(tx, "idempotency_key IN "+list+" AND scope IN "+list, append(keys, scopes...))
+	return r.find(tx, requests, true)
 }
 
 // insertClaims reports whether it is sure that every row is new, which spares reading them back.
@@ -102,28 +95,31 @@ func insertClaims(tx *gorm.DB, rows *bulk.Insert, deadline time.Time) (allNew bo
 	}
 }
 
-func (r records) findByKey(tx *gorm.DB, requests []Request) (map[identity]record, error) {
+// find reads the requests' answers. It need not go by scope where a key has only one. After a
+// claim it is the first plain read of its transaction, so even under REPEATABLE READ it sees
+// what the earlier holder committed.
+func (r records) find(db *gorm.DB, requests []Request, byScope bool) (map[identity]record, error) {
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	keys := make([]any, len(requests))
-	for i, request := range requests {
-		keys[i] = request.Key
+	query := "SELECT scope, idempotency_key, request_hash, owner_token, http_status, content_type, response_headers, response_body FROM " +
+		table + " WHERE status = '" + statusCompleted + "' AND idempotency_key IN " + bulk.List(len(requests))
+	args := make([]any, 0, 2*len(requests))
+	for _, request := range requests {
+		args = append(args, request.Key)
 	}
-	return r.find(tx, "idempotency_key IN (?"+strings.Repeat(",?", len(keys)-1)+")", keys)
-}
-
-// find is the first plain read of its transaction, so even under REPEATABLE READ it sees
-// what the earlier holder of a claim committed.
-func (r records) find(tx *gorm.DB, where string, args []any) (map[identity]record, error) {
-	rows, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context,
-		"SELECT scope, idempotency_key, request_hash, owner_token, http_status, content_type, response_headers, response_body FROM "+
-			table+" WHERE ("+where+") AND status = '"+statusCompleted+"'", args...)
+	if byScope {
+		query += " AND scope IN " + bulk.List(len(requests))
+		for _, request := range requests {
+			args = append(args, request.Scope)
+		}
+	}
+	rows, err := db.Statement.ConnPool.QueryContext(db.Statement.Context, query, args...)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	found := map[identity]record{}
+	found := make(map[identity]record, len(requests))
 	for rows.Next() {
 		var (
 			id     identity

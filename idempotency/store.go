@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"hash/maphash"
 	"time"
 
 	"gorm.io/gorm"
@@ -33,7 +34,7 @@ var (
 
 const maxScopeBytes = 1024
 
-// Forever, as a retention, keeps answers for good.
+// Forever is the retention that keeps answers for good.
 const Forever time.Duration = -1
 
 // Options tune a [Store]. The zero value is a good default.
@@ -53,6 +54,7 @@ type Store struct {
 	db      *gorm.DB
 	options Options
 	gate    turn.Gate
+	recent  *recentKeys
 }
 
 // New returns a store on the database that the work itself writes to.
@@ -62,7 +64,7 @@ func New(db *gorm.DB, options Options) *Store {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Store{db: db, options: options}
+	return &Store{db: db, options: options, recent: &recentKeys{seed: maphash.MakeSeed()}}
 }
 
 // Request identifies a piece of work.

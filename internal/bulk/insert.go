@@ -75,7 +75,7 @@ func (in *Insert) OrReplace(tx *gorm.DB, columns ...string) *Insert {
 
 // Exec sends the rows, if there are any, and returns the database's count of affected rows.
 func (in *Insert) Exec(tx *gorm.DB) (affected int, err error) {
-	row := "(" + strings.Repeat("?,", len(in.columns)-1) + "?)"
+	row := List(len(in.columns))
 	for rest := in.values; len(rest) > 0; {
 		rows := in.rowsThatFit(rest)
 		statement := in.head + strings.Repeat(row+",", rows-1) + row + in.tail
@@ -111,6 +111,9 @@ func (in *Insert) rowsThatFit(values []any) int {
 	}
 	return len(values) / len(in.columns)
 }
+
+// List returns n placeholders in brackets.
+func List(n int) string { return "(" + strings.Repeat("?,", n-1) + "?)" }
 
 // IsSQLite tells the two dialects apart.
 func IsSQLite(db *gorm.DB) bool { return db.Name() == "sqlite" }
