@@ -49,9 +49,6 @@ func (a *arena) observe(run func() (load.Result, error)) (sample, error) {
 		return sample{}, err
 	}
 	operations := float64(len(result.Latencies))
-	if operations == 0 {
-		return sample{}, errors.New("no operation ended in time")
-	}
 	cpu := func(pids ...rig.PID) (microseconds float64) {
 		for _, pid := range pids {
 			microseconds += float64((after[pid].CPU - before[pid].CPU).Microseconds())

@@ -69,11 +69,11 @@ func (crowd Crowd) Run(ctx context.Context, limit Limit, script Script) (Result,
 		end = start.Add(longestRun)
 	}
 	var begun atomic.Int64
-	more := func(now time.Time) bool {
+	more := func(now time.Time, done int) bool {
 		if limit.Time == 0 {
 			return begun.Add(1) <= int64(limit.Count)
 		}
-		return now.Before(end)
+		return done == 0 || now.Before(end) // so that no run is empty, however late it starts
 	}
 
 	latencies := make([][]time.Duration, len(crowd))
@@ -83,7 +83,7 @@ func (crowd Crowd) Run(ctx context.Context, limit Limit, script Script) (Result,
 			if err := conn.socket.SetDeadline(end.Add(patience)); err != nil {
 				return err
 			}
-			for now := time.Now(); more(now) && ctx.Err() == nil; {
+			for now := time.Now(); more(now, len(latencies[i])) && ctx.Err() == nil; {
 				err := script(conn)
 				if err != nil && !errors.Is(err, ErrDone) {
 					return err
