@@ -15,10 +15,6 @@ import (
 // reader's next page.
 const publishBatch = models.MaxPageSize
 
-// Left to itself a DELETE scans so small a table, and waits for the rows of orders that have
-// yet to commit. The first comment holds MariaDB to the key, and the second MySQL.
-const deleteFromOutbox = "/*M! SET STATEMENT sql_safe_updates = 1 FOR */ DELETE /*+ INDEX(event_outbox PRIMARY) */ FROM event_outbox WHERE id IN ?"
-
 // feedBounds is the row of event_feed. The feed holds every position after ExpiredThrough,
 // up to LastPosition.
 type feedBounds struct{ LastPosition, ExpiredThrough int64 }
@@ -81,20 +77,11 @@ func moveToFeed(tx *gorm.DB) (moved int, err error) {
 		events.Add(bounds.LastPosition+int64(i)+1, event.OrderNo, event.Status, event.Version, event.CreatedAt, string(models.Pending))
 	}
 	// Galera's locks are local to a node, so both writes check that nobody was there first.
-	if err := changeExactly(tx, len(ids), deleteFromOutbox, ids); err != nil {
+	if err := changeExactly(tx, len(ids), deleteByKey("event_outbox", "id"), ids); err != nil {
 		return 0, err
 	}
 	if err := changeExactly(tx, 1, "UPDATE event_feed SET last_position = last_position + ? WHERE id = 1 AND last_position = ?", len(ids), bounds.LastPosition); err != nil {
 		return 0, err
 	}
 	return events.Exec(tx)
-}
-
-// changeExactly has the transaction repeated unless the statement changes that many rows.
-func changeExactly(tx *gorm.DB, rows int, statement string, args ...any) error {
-	result := tx.Exec(statement, args...)
-	if result.Error == nil && result.RowsAffected != int64(rows) {
-		return txn.ErrStale
-	}
-	return result.Error
 }

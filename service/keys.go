@@ -1,19 +1,15 @@
 package service
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 
 	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/models"
 )
-
-var forUpdate = clause.Locking{Strength: clause.LockingStrengthUpdate}
 
 // claim is a caller's hold on a key: the lock on its row in order_tokens. Whatever decides a
 // key's fate, be it an order, a refusal, a void or an expiry, holds this first.
@@ -71,8 +67,6 @@ func (s *Service) claimKeys(tx *gorm.DB, claims []*claim, newState models.TokenS
 	}
 	return nil
 }
-
-func newClaimID() int64 { return rand.Int64() }
 
 func setTokenState(tx *gorm.DB, keys []string, state models.TokenState) error {
 	if len(keys) == 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 
 	"github.com/orderonce/orderonce/internal/txn"
 	"github.com/orderonce/orderonce/models"
@@ -70,19 +69,6 @@ func lockOrders(tx *gorm.DB, jobs []*move) (map[string]*models.Order, error) {
 	return ordersByNumber(tx, numbers, forUpdate)
 }
 
-// ordersByNumber reads orders with their lines.
-func ordersByNumber(tx *gorm.DB, numbers []string, locking ...clause.Expression) (map[string]*models.Order, error) {
-	var orders []*models.Order
-	if err := byIndex(tx, "orders", "orders_order_no").Clauses(locking...).Where("order_no IN ?", numbers).Find(&orders).Error; err != nil {
-		return nil, err
-	}
-	byNumber := make(map[string]*models.Order, len(orders))
-	for _, order := range orders {
-		byNumber[order.OrderNo] = order
-	}
-	return byNumber, loadItems(tx, orders)
-}
-
 func (m *move) allowedOn(order *models.Order) (*models.Order, error) {
 	switch {
 	case order == nil || !mayReach(m.owner, order.CustomerID):
@@ -103,13 +89,10 @@ func (s *Service) saveStatus(tx *gorm.DB, orders []*models.Order, status models.
 	for i, order := range orders {
 		numbers[i] = order.OrderNo
 	}
-	update := tx.Exec("UPDATE orders SET status = ?, version = version + 1 WHERE order_no IN ? AND "+unindexed("status")+" NOT IN (?, ?)",
+	err := changeExactly(tx, len(orders), "UPDATE orders SET status = ?, version = version + 1 WHERE order_no IN ? AND "+unindexed("status")+" NOT IN (?, ?)",
 		string(status), numbers, string(status), string(models.Cancelled))
-	if update.Error != nil {
-		return update.Error
-	}
-	if update.RowsAffected != int64(len(orders)) {
-		return txn.ErrStale
+	if err != nil {
+		return err
 	}
 	return recordEvents(tx, orders, s.now())
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/orderonce/orderonce/models"
 )
@@ -55,6 +56,19 @@ func (s *Service) OrderHeads(ctx context.Context, filter OrderFilter, paging mod
 		}
 	}
 	return newestFirst(parts, "order_no", filter.Period, paging, func(o *models.Order) (time.Time, string) { return o.CreatedAt, o.OrderNo })
+}
+
+// ordersByNumber reads orders with their lines.
+func ordersByNumber(tx *gorm.DB, numbers []string, locking ...clause.Expression) (map[string]*models.Order, error) {
+	var orders []*models.Order
+	if err := byIndex(tx, "orders", "orders_order_no").Clauses(locking...).Where("order_no IN ?", numbers).Find(&orders).Error; err != nil {
+		return nil, err
+	}
+	byNumber := make(map[string]*models.Order, len(orders))
+	for _, order := range orders {
+		byNumber[order.OrderNo] = order
+	}
+	return byNumber, loadItems(tx, orders)
 }
 
 // loadItems fills in the lines of orders, no two of which may have the same number.

@@ -29,9 +29,6 @@ func narrow[T ~string](name string, wanted T, all ...T) ([]string, error) {
 	return values, nil
 }
 
-// unindexed keeps SQLite, which takes no index hints from byIndex, off a column's index.
-func unindexed(column string) string { return "+" + column }
-
 // newestFirst merges one page from queries that each follow an index in order. That spares
 // every write an index on created_at alone. The parts must come in the order that a row
 // moves through them, so that one which moves meanwhile is seen twice rather than never.

@@ -178,7 +178,7 @@ func settleKeys(tx *gorm.DB, decided []*placement) error {
 		}
 	}
 	if len(unclaimed) > 0 {
-		if err := tx.Exec("DELETE FROM order_tokens WHERE token IN ?", unclaimed).Error; err != nil {
+		if err := tx.Exec(deleteByKey("order_tokens", "token"), unclaimed).Error; err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/orderonce/orderonce/idempotency"
-	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/internal/database"
 	"github.com/orderonce/orderonce/internal/groupcommit"
 	"github.com/orderonce/orderonce/internal/redismarks"
@@ -136,12 +135,3 @@ func (s *Service) Overloaded() bool { return s.placements.Full() }
 func (s *Service) now() time.Time { return s.config.Now().UTC().Truncate(time.Microsecond) }
 
 func (s *Service) read(ctx context.Context) *gorm.DB { return s.db.Read.WithContext(ctx) }
-
-// byIndex starts a query that must use an index. Left to itself MySQL may scan, and a
-// locking scan waits for every other transaction's rows.
-func byIndex(db *gorm.DB, table, index string) *gorm.DB {
-	if bulk.IsSQLite(db) {
-		return db.Table(table)
-	}
-	return db.Table(table + " FORCE INDEX (" + index + ")")
-}
