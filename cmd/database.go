@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/orderonce/orderonce/internal/database"
 	"github.com/orderonce/orderonce/migrations"
@@ -22,7 +21,7 @@ type databaseFlag struct {
 // Only a command that migrates may create a SQLite file.
 func (f databaseFlag) open(ctx context.Context, migrate bool) (*database.DB, error) {
 	location := cmp.Or(f.Database, defaultDatabase)
-	if _, err := os.Stat(location); !migrate && os.IsNotExist(err) && !strings.Contains(location, "://") && !strings.Contains(location, "@") {
+	if _, err := os.Stat(location); !migrate && os.IsNotExist(err) && database.IsFile(location) {
 		return nil, fmt.Errorf("there is no database at %s; name yours with --database, or create it with `orderonce migrate`", location)
 	}
 	db, err := database.Open(ctx, location)

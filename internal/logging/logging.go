@@ -25,8 +25,8 @@ func WithRequestID(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, requestIDKey{}, id)
 }
 
-// New returns a logger that writes to out. Each place in the code may write a burst of
-// warnings or errors and then one in ten seconds, which counts those left out as "suppressed".
+// New returns a logger that writes to out. Above the debug level, each place in the code may write
+// a burst of lines and then one in ten seconds, which counts those left out as "suppressed".
 func New(out slog.Handler) *slog.Logger {
 	return slog.New(handler{out, new(sync.Map)})
 }
@@ -44,7 +44,7 @@ type throttle struct {
 
 func (h handler) Handle(ctx context.Context, record slog.Record) error {
 	record = record.Clone()
-	if record.Level >= slog.LevelWarn {
+	if record.Level >= slog.LevelInfo {
 		throttle := h.throttleAt(record.PC)
 		if !throttle.limiter.AllowN(record.Time, 1) {
 			throttle.suppressed.Add(1)

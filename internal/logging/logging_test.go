@@ -15,14 +15,14 @@ import (
 func TestAFloodIsCutShortAndCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		log := logging.New(slog.NewTextHandler(&out, nil))
+		log := logging.New(slog.NewTextHandler(&out, &slog.HandlerOptions{Level: slog.LevelDebug}))
 		for i := range 1001 {
 			if i == 1000 {
 				log.Error("something else")
 				time.Sleep(11 * time.Second)
 			}
 			log.With("attempt", i).Error("failed")
-			log.Info("ordinary")
+			log.Debug("ordinary")
 		}
 		assert.Equal(t, 11, strings.Count(out.String(), "msg=failed"))
 		assert.Contains(t, out.String(), "attempt=1000 suppressed=990")
