@@ -8,13 +8,13 @@ import (
 	"context"
 	"database/sql"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
 
 	"github.com/pressly/goose/v3"
+	goosedb "github.com/pressly/goose/v3/database"
 
 	"github.com/orderonce/orderonce/idempotency"
 	"github.com/orderonce/orderonce/internal/database"
@@ -44,11 +44,7 @@ func Apply(ctx context.Context, db *database.DB) error {
 		}
 		defer unlock()
 	}
-	// Unlike Up, UpByOne takes the lock before it looks at the version table.
-	for err == nil {
-		_, err = provider.UpByOne(ctx)
-	}
-	if !errors.Is(err, goose.ErrNoNextVersion) {
+	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate: %w", err)
 	}
 	return Check(ctx, db)
@@ -127,37 +123,16 @@ func newProvider(db *database.DB) (*goose.Provider, error) {
 		return err
 	}}
 	options := []goose.ProviderOption{
-		goose.WithTableName(versionTable),
 		goose.WithDisableGlobalRegistry(true),
 		goose.WithGoMigrations(goose.NewGoMigration(1, createAnswers, nil)),
 	}
 	if db.IsSQLite() {
-		return goose.NewProvider(goose.DialectSQLite3, pool, scripts, options...)
+		return goose.NewProvider(goose.DialectSQLite3, pool, scripts, append(options, goose.WithTableName(versionTable))...)
 	}
-	return goose.NewProvider(goose.DialectMySQL, pool, scripts, append(options, goose.WithSessionLocker(namedLock{}))...)
-}
-
-// namedLock ends with its connection, so an instance that dies while migrating blocks no other.
-type namedLock struct{}
-
-func (namedLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
-	var locked bool
-	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK('"+versionTable+"', 600)").Scan(&locked); err != nil {
-		return err
+	store, err := goosedb.NewStore(goose.DialectMySQL, versionTable)
+	if err != nil {
+		return nil, err
 	}
-	if !locked {
-		return errors.New("another instance has been migrating for ten minutes")
-	}
-	// goose makes its table and then its first row, and does not recover from a crash between the
-	// two. An error here means that there is no table yet, or else goose is about to meet it too.
-	var versions int
-	if conn.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+versionTable).Scan(&versions) == nil && versions == 0 {
-		_, _ = conn.ExecContext(ctx, "INSERT INTO "+versionTable+" (version_id, is_applied) VALUES (0, TRUE)")
-	}
-	return nil
-}
-
-func (namedLock) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
-	_, err := conn.ExecContext(ctx, "SELECT RELEASE_LOCK('"+versionTable+"')")
-	return err
+	return goose.NewProvider(goose.DialectCustom, pool, scripts,
+		append(options, goose.WithStore(versionStore{store}), goose.WithSessionLocker(namedLock{}))...)
 }

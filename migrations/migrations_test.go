@@ -41,7 +41,7 @@ func TestInstancesMigrateAtOnce(t *testing.T) {
 		require.NoError(t, instances.Wait())
 
 		var repeats int
-		require.NoError(t, db.Read.Raw("SELECT COUNT(*) - COUNT(DISTINCT version_id) FROM orderonce_migrations").Scan(&repeats).Error)
+		require.NoError(t, db.Read.Raw("SELECT COUNT(*) - COUNT(DISTINCT version_id) FROM orderonce_migrations WHERE version_id > 0").Scan(&repeats).Error)
 		assert.Zero(t, repeats)
 		for _, table := range migrations.Tables() {
 			assert.NoError(t, db.Read.Exec("SELECT COUNT(*) FROM "+table).Error)

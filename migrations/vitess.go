@@ -1,7 +1,9 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,23 +28,22 @@ func checkVSchema(ctx context.Context, db *database.DB) error {
 		return nil
 	}
 	const advice = "apply deploy/vitess/vschema.json from this release"
-	var known []string
-	if err := db.Read.WithContext(ctx).Raw("SHOW VSCHEMA TABLES").Scan(&known).Error; err != nil {
+	read := db.Read.WithContext(ctx)
+	type keyspace struct{ Keyspace, Sharded string }
+	var name string
+	var keyspaces []keyspace
+	if err := cmp.Or(read.Raw("SELECT DATABASE()").Scan(&name).Error, read.Raw("SHOW VSCHEMA KEYSPACES").Scan(&keyspaces).Error); err != nil {
 		return fmt.Errorf("read the VSchema: %w", err)
 	}
+	if slices.Contains(keyspaces, keyspace{name, "false"}) {
+		return nil // with one shard, every index holds
+	}
 	for _, table := range append(Tables(), versionTable) {
-		if !slices.Contains(known, table) {
-			return fmt.Errorf("the keyspace's VSchema lacks the table %s; %s", table, advice)
-		}
-		column, matters := shardColumns[table]
-		if !matters {
-			continue
-		}
 		var vindexes []struct{ Columns string }
-		if err := db.Read.WithContext(ctx).Raw("SHOW VSCHEMA VINDEXES ON " + table).Scan(&vindexes).Error; err != nil {
-			return fmt.Errorf("read the VSchema: %w", err)
+		if err := read.Raw("SHOW VSCHEMA VINDEXES ON " + table).Scan(&vindexes).Error; err != nil || len(vindexes) == 0 {
+			return errors.Join(fmt.Errorf("the keyspace's VSchema lacks the table %s; %s", table, advice), err)
 		}
-		if len(vindexes) > 0 && vindexes[0].Columns != column {
+		if column, matters := shardColumns[table]; matters && vindexes[0].Columns != column {
 			return fmt.Errorf("the keyspace's VSchema shards %s by %s, which would let duplicates in; %s", table, vindexes[0].Columns, advice)
 		}
 	}
