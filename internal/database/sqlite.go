@@ -17,8 +17,9 @@ import (
 
 const (
 	sqliteOptions = "_time_format=sqlite&_timezone=UTC&_busy_timeout=1000"
-	// FULL flushes every commit. secure_delete makes erasure reach the disk.
-	sqliteWriterOptions = "&_txlock=immediate&_journal_mode=WAL&_synchronous=FULL&_pragma=secure_delete(1)&_pragma=cache_size(-32000)"
+	// FULL flushes every commit. secure_delete makes erasure reach the disk. The cache is in KiB, and
+	// the driver takes about twice that, outside Go's heap.
+	sqliteWriterOptions = "&_txlock=immediate&_journal_mode=WAL&_synchronous=FULL&_pragma=secure_delete(1)&_pragma=cache_size(-10000)"
 	sqliteReaderOptions = "&_query_only=1"
 	sqliteReaders       = 4
 )
