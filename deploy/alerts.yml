@@ -33,6 +33,7 @@ groups:
           summary: One order in a hundred takes over a second. Look for held locks or a slow disk.
 
       - alert: OrderOnceEventsLate
+        # Events that nobody asks for wait up to one --sweep-interval, so keep this above it.
         expr: max by (work) (orderonce_backlog_age_seconds{work=~"events|webhooks"}) > 900
         for: 5m
         labels: { severity: page }

@@ -209,7 +209,12 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/ProductPage" }
-        <<: *buyerRefusals
+        "400": { $ref: "#/components/responses/Invalid" }
+        <<: &readerRefusals
+          "401": { $ref: "#/components/responses/Unauthorized" }
+          "429": { $ref: "#/components/responses/RateLimited" }
+          "500": { $ref: "#/components/responses/Internal" }
+          "503": { $ref: "#/components/responses/Unavailable" }
   /products/{sku}:
     get:
       operationId: getProduct
@@ -225,7 +230,7 @@ paths:
               schema: { $ref: "#/components/schemas/Product" }
               example: { sku: MUG, name: Stoneware mug, price: 1800, currency: USD, in_stock: true }
         "404": { $ref: "#/components/responses/NotFound" }
-        <<: *buyerRefusals
+        <<: *readerRefusals
 
   /admin/api/products/{sku}:
     get:
@@ -263,7 +268,7 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/StockedProduct" }
-        "400": { $ref: "#/components/responses/BadRequest" }
+        "400": { $ref: "#/components/responses/Invalid" }
         "409": { $ref: "#/components/responses/InProgress" }
         "413": { $ref: "#/components/responses/TooLarge" }
         <<: *officeRefusals
@@ -295,7 +300,7 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/StockedProduct" }
-        "400": { $ref: "#/components/responses/BadKeyOrRequest" }
+        "400": { $ref: "#/components/responses/BadStockChange" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409": { $ref: "#/components/responses/InProgress" }
         "413": { $ref: "#/components/responses/TooLarge" }
@@ -322,7 +327,7 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/KeyPage" }
-        "400": { $ref: "#/components/responses/BadRequest" }
+        "400": { $ref: "#/components/responses/Invalid" }
         <<: *officeRefusals
   /admin/api/orders:
     get:
@@ -340,7 +345,7 @@ paths:
         - $ref: "#/components/parameters/Cursor"
       responses:
         "200": { $ref: "#/components/responses/Orders" }
-        "400": { $ref: "#/components/responses/BadRequest" }
+        "400": { $ref: "#/components/responses/Invalid" }
         <<: *officeRefusals
   /admin/api/orders/{order_no}:
     get:
@@ -399,7 +404,8 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/EventPage" }
-        "400": { $ref: "#/components/responses/BadRequest" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "409": { $ref: "#/components/responses/InProgress" }
         "410": { $ref: "#/components/responses/CursorExpired" }
         <<: *officeRefusals
   /admin/api/customers/{id}/erase:
@@ -417,7 +423,7 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Erasure" }
-        "400": { $ref: "#/components/responses/BadRequest" }
+        "400": { $ref: "#/components/responses/Invalid" }
         "409": { $ref: "#/components/responses/InProgress" }
         <<: *officeRefusals
 
@@ -433,7 +439,8 @@ paths:
     get:
       operationId: checkReady
       tags: [Service]
-      summary: Check that the database answers too
+      summary: Check that it is ready
+      description: It is ready when the database answers too.
       security: []
       responses:
         "200": { $ref: "#/components/responses/Health" }
@@ -512,7 +519,7 @@ webhooks:
       operationId: receiveEvent
       tags: [Back office]
       summary: Receive an event
-      description: The service sends each event to `--webhook-url` at least once, signed as Standard Webhooks lays down.
+      description: The service sends each event to `--webhook-url` at least once, signed per Standard Webhooks.
       security: []
       parameters:
         - { name: webhook-id, in: header, required: true, description: The event's `id`., schema: { type: string } }
@@ -581,6 +588,8 @@ components:
       x-codes: [invalid_request, customer_missing]
       content: &problem { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
     BadKeyOrRequest: { description: The key or the request is malformed., x-codes: [invalid_request, key_missing, key_invalid, customer_missing], content: *problem }
+    Invalid: { description: The request is malformed., x-codes: [invalid_request], content: *problem }
+    BadStockChange: { description: The key or the request is malformed., x-codes: [invalid_request, key_missing, key_invalid], content: *problem }
     Unauthorized: { description: The credentials are missing or bad., x-codes: [unauthorized], content: *problem }
     Forbidden: { description: The caller may not do this., x-codes: [forbidden], content: *problem }
     NotFound: { description: "It does not exist, or is another customer's.", x-codes: [not_found], content: *problem }
