@@ -118,14 +118,14 @@ func TestACommandThatOnlyReadsCreatesNoFile(t *testing.T) {
 }
 
 func TestHelpAndTheManualHaveEveryFlagAndNoSecret(t *testing.T) {
-	environment := ""
+	var environment []string
 	for _, name := range []string{"DATABASE", "API_KEY", "ADMIN_PASSWORD", "JWT_SECRET", "REDIS", "WEBHOOK_URL", "WEBHOOK_SECRET"} {
-		environment += "ORDERONCE_" + name + "=" + secret + " "
+		environment = append(environment, "ORDERONCE_"+name+"="+secret)
 	}
-	help, status := run(t, "", environment+"serve --help")
+	help, status := run(t, "", strings.Join(environment, " ")+" serve --help")
 	require.Zero(t, status, help)
 	assert.NotContains(t, help, secret)
-	assert.Equal(t, strings.Count(environment, "="), len(regexp.MustCompile(`\w\[_FILE]`).FindAllString(help, -1)))
+	assert.Len(t, regexp.MustCompile(`\w\[_FILE]`).FindAllString(help, -1), len(environment))
 
 	manual, err := os.ReadFile("../docs/operations.md")
 	require.NoError(t, err)
