@@ -151,6 +151,7 @@ export class Checkout extends EventTarget {
   async resume() {
     const { customer } = await this.#api.caller();
     const deliveries = this.#unsettled(customer);
+    for (const delivery of deliveries) delivery.hurry();
     if (deliveries.length === 0) void this.#holdToken(customer);
     return Promise.all(deliveries.map((delivery) => delivery.outcome));
   }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -51,8 +50,9 @@ func (tab *Tab) CheckFits() {
 
 func (tab *Tab) axeSource() string {
 	tab.t.Helper()
-	_, thisFile, _, _ := runtime.Caller(0)
-	source, err := os.ReadFile(filepath.Join(filepath.Dir(thisFile), "../../../node_modules/axe-core/axe.min.js"))
+	root, err := testrig.Root()
+	require.NoError(tab.t, err)
+	source, err := os.ReadFile(filepath.Join(root, "node_modules", "axe-core", "axe.min.js"))
 	if errors.Is(err, fs.ErrNotExist) {
 		testrig.Missing(tab.t, "axe-core (run npm ci)")
 	}
