@@ -71,6 +71,7 @@ func (s *Server) clientScript(c *gin.Context) {
 // serveAsset has browsers check their copy on each use, so that an upgrade never mixes old and new modules.
 func serveAsset(c *gin.Context, name string, content []byte) {
 	c.Header("Content-Type", assetTypes[path.Ext(name)])
+	c.Header("X-Content-Type-Options", "nosniff")
 	c.Header("Cache-Control", "no-cache")
 	c.Header("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(content)))
 	http.ServeContent(c.Writer, c.Request, name, time.Time{}, bytes.NewReader(content))

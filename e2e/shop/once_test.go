@@ -124,8 +124,11 @@ func TestOnePurchaseIsOneOrder(t *testing.T) {
 			add(second, "TEA")
 			s.placeInDoubt(second, exceptVoids(loseRequest))
 			s.mend()
-			second.WaitText("#notice", "Your earlier order went through")
 			assert.EqualValues(t, mugPrice, s.showsOnlyOrder(first).Total)
+			second.WaitText("#total", "$7.50")
+			second.WaitText("#notice", "Your earlier order went through")
+			choose(second, "View that order")
+			s.showsOnlyOrder(second)
 		}},
 		{name: "offline then online", run: func(t *testing.T, s *shop) {
 			tab := s.visit("MUG")

@@ -140,6 +140,7 @@ func TestOrderPage(t *testing.T) {
 		}},
 		{name: "the demo panel", run: func(_ *testing.T, s *shop) {
 			tab := s.visit("MUG")
+			tab.Text("#held-number") // its arrival moves the panel
 			tab.Click("#demo-lose")
 			tab.Click("#demo-copies")
 			tab.Click("#place")

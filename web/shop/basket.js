@@ -7,7 +7,7 @@ import { Slot } from "./slot.js";
 export const MAX_QUANTITY = 1_000_000;
 const DEDUCTIONS_REMEMBERED = 20;
 
-/** The basket, which all the visitor's tabs share. It fires "change". */
+/** The basket, which all the visitor's tabs share. It fires "change", after "edit" if this tab made it. */
 export class Basket extends EventTarget {
   /** @type {Slot<Contents>} */
   #slot = new Slot("localStorage", "basket", { lines: [], note: "", deducted: [] });
@@ -70,13 +70,10 @@ export class Basket extends EventTarget {
   }
 
   /**
-   * Takes out what an order bought, and leaves what was added since. Several tabs may report one
-   * order, so it counts once.
+   * Takes out what an order bought, and leaves what was added since.
    * @param {Order} order
    */
   deduct(order) {
-    const { deducted } = this.#slot.get();
-    if (deducted.includes(order.order_no)) return;
     const bought = new Map(order.items.map(({ sku, quantity }) => [sku, quantity]));
     const lines = this.lines
       .map(({ product, quantity }) => ({ product, quantity: quantity - (bought.get(product.sku) ?? 0) }))
@@ -84,8 +81,16 @@ export class Basket extends EventTarget {
     this.#update({
       lines,
       note: lines.length > 0 ? this.note : "",
-      deducted: [...deducted, order.order_no].slice(-DEDUCTIONS_REMEMBERED),
+      deducted: [...this.#slot.get().deducted, order.order_no].slice(-DEDUCTIONS_REMEMBERED),
     });
+  }
+
+  /**
+   * Deducts an order unless that has been done: several tabs may learn of one order.
+   * @param {Order} order
+   */
+  deductOnce(order) {
+    if (!this.#slot.get().deducted.includes(order.order_no)) this.deduct(order);
   }
 
   clear() {
@@ -95,6 +100,7 @@ export class Basket extends EventTarget {
   /** @param {Partial<Contents>} change */
   #update(change) {
     this.#slot.set({ ...this.#slot.get(), ...change });
+    this.dispatchEvent(new Event("edit"));
     this.dispatchEvent(new Event("change"));
   }
 }

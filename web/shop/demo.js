@@ -22,7 +22,7 @@ export function demoFetch() {
     const row = h("li", {}, "Sending…");
     attempts.append(row);
     const response = await fetch(url, init).finally(() => (row.textContent = "No answer"));
-    const { order_no: orderNo, code } = await response.clone().json();
+    const { order_no: orderNo, code } = await response.clone().json().catch(() => ({}));
     const replayed = response.headers.has("Idempotent-Replayed");
     if (orderNo) orderNumbers.add(orderNo);
     const result = orderNo ? (replayed ? "replayed" : "created") : "refused";

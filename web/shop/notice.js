@@ -1,10 +1,12 @@
 import { button, byId, h } from "./dom.js";
 
+/** @typedef {[label: string, action: () => void]} Choice */
+
 /**
  * @typedef {object} Notice
  * @property {string} title
  * @property {string} text
- * @property {[label: string, action: () => void][]} [choices] The ways on.
+ * @property {Choice[]} [choices] The ways on.
  * @property {boolean} [waiting] The page is still at work.
  */
 
@@ -16,8 +18,8 @@ export function showNotice(notice) {
   const box = byId("notice");
   const choices = notice?.choices ?? [];
   const wording = notice ? [notice.title, notice.text, ...choices.map(([label]) => label)].join("") : "";
-  // Each retry reports the same thing, which a screen reader should not read out each time.
-  if (notice?.waiting && box.textContent === wording) return;
+  // Rebuilding the same notice would drop the focus, and have a screen reader say it again.
+  if (box.textContent === wording) return;
   if (box.contains(document.activeElement)) box.focus();
   box.replaceChildren();
   if (!notice) return;

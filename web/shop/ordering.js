@@ -1,6 +1,6 @@
 /** @import { Checkout, Order, Outcome, Problem } from "../client.js" */
 /** @import { Basket } from "./basket.js" */
-/** @import { Notice } from "./notice.js" */
+/** @import { Choice, Notice } from "./notice.js" */
 import { byId } from "./dom.js";
 import { ago, list, money } from "./format.js";
 import { showNotice } from "./notice.js";
@@ -14,6 +14,8 @@ import { SIGN_IN_AGAIN, TROUBLES, explainProblem } from "./sentences.js";
  * @property {() => void} reloadCatalogue
  */
 
+/** @typedef {Notice & {override?: string}} Verdict `override` labels a button that orders all the same. */
+
 /** The order button, and what the buyer is told once they have pressed it. */
 export class Ordering {
   #checkout;
@@ -21,7 +23,7 @@ export class Ordering {
   #screens;
   /**
    * The last outcome, until the buyer changes the basket or orders again.
-   * @type {Notice | null}
+   * @type {Verdict | null}
    */
   #verdict = null;
   /** Counts presses, so that only the latest one's outcome is shown. */
@@ -38,13 +40,8 @@ export class Ordering {
     this.#screens = screens;
     byId("place").onclick = () => this.#place();
     checkout.addEventListener("change", () => this.#render());
-    let contents = JSON.stringify(basket.request);
-    basket.addEventListener("change", () => {
-      const before = contents;
-      contents = JSON.stringify(basket.request);
-      if (contents !== before) this.#verdict = null;
-      this.#render();
-    });
+    basket.addEventListener("edit", () => (this.#verdict = null));
+    basket.addEventListener("change", () => this.#render());
     this.#render();
   }
 
@@ -65,7 +62,7 @@ export class Ordering {
   /** @param {Outcome} outcome */
   async #show(outcome) {
     if (outcome.status === "placed") {
-      this.#basket.deduct(outcome.order);
+      this.#basket.deductOnce(outcome.order);
       this.#screens.confirm(outcome.order);
       return;
     }
@@ -77,7 +74,7 @@ export class Ordering {
 
   /**
    * @param {Exclude<Outcome, {status: "placed"}>} outcome
-   * @returns {Promise<Notice> | Notice}
+   * @returns {Promise<Verdict> | Verdict}
    */
   #explain(outcome) {
     switch (outcome.status) {
@@ -94,7 +91,7 @@ export class Ordering {
 
   /**
    * @param {Problem} problem
-   * @returns {Promise<Notice>}
+   * @returns {Promise<Verdict>}
    */
   async #refusal(problem) {
     const { code, order, skus = [] } = problem;
@@ -103,7 +100,8 @@ export class Ordering {
       return {
         title: `You ordered this ${ago(order.created_at)}`,
         text: "That order went through, so we haven’t placed another.",
-        choices: [this.#viewChoice(order), ["Order it again", () => this.#place({ allow_duplicate: true })]],
+        choices: [["View that order", () => this.#view(order, () => this.#basket.deduct(order))]],
+        override: "Order it again",
       };
     }
     if (code === "out_of_stock" || code === "unknown_product") {
@@ -130,28 +128,28 @@ export class Ordering {
 
   /**
    * @param {Order} order
-   * @returns {Notice}
+   * @returns {Verdict}
    */
   #earlierOrder(order) {
     const bought = list(order.items.map(({ name, quantity }) => `${quantity} × ${name}`));
     return {
       title: "Your earlier order went through",
       text: `You ordered ${bought} ${ago(order.created_at)}, before you changed the basket. We haven’t placed a second order.`,
-      choices: [this.#viewChoice(order), ["Order this basket too", () => this.#place({ allow_duplicate: true })]],
+      choices: [["View that order", () => this.#view(order, () => this.#basket.deductOnce(order))]],
+      override: "Order this basket too",
     };
   }
 
   /**
+   * The buyer accepts an earlier order in place of the basket.
    * @param {Order} order
-   * @returns {[string, () => void]}
+   * @param {() => void} deduct
    */
-  #viewChoice(order) {
-    return ["View that order", () => {
-      this.#verdict = null;
-      this.#basket.deduct(order);
-      this.#render();
-      this.#screens.viewOrder(order);
-    }];
+  #view(order, deduct) {
+    this.#verdict = null;
+    deduct();
+    this.#render();
+    this.#screens.viewOrder(order);
   }
 
   /**
@@ -177,7 +175,7 @@ export class Ordering {
     byId("held").hidden = !key || (isEmpty && phase === "idle");
     byId("held-number").textContent = key;
 
-    if (!trouble) return showNotice(this.#verdict);
+    if (!trouble) return this.#renderVerdict(isEmpty);
     const reassurance = saved ? "It is safe to reload: you won’t be ordering twice." : "Keep this page open: your browser would not let us save the order.";
     showNotice({
       waiting: true,
@@ -185,5 +183,14 @@ export class Ordering {
       text: `${TROUBLES[trouble]} ${reassurance}`,
       choices: phase === "sending" ? [["Stop trying", () => this.#checkout.abandon()]] : [],
     });
+  }
+
+  /** @param {boolean} isEmpty Another tab can empty the basket under a verdict. */
+  #renderVerdict(isEmpty) {
+    if (!this.#verdict) return showNotice(null);
+    const { override, choices = [] } = this.#verdict;
+    /** @type {Choice[]} */
+    const again = override && !isEmpty ? [[override, () => this.#place({ allow_duplicate: true })]] : [];
+    showNotice({ ...this.#verdict, choices: [...choices, ...again] });
   }
 }

@@ -13,6 +13,7 @@ export function pagedList(id, { fetchPage, row, none }) {
   const list = byId(id);
   const end = byId(`${id}-end`);
   let latestLoad = 0;
+  let shown = "";
 
   /** @param {string} [cursor] */
   async function load(cursor) {
@@ -22,9 +23,15 @@ export function pagedList(id, { fetchPage, row, none }) {
       const { data, next_cursor: next } = await fetchPage(cursor);
       if (thisLoad !== latestLoad) return;
       const rows = data.map(row);
-      if (!cursor) list.replaceChildren();
-      list.append(...rows);
-      if (cursor) /** @type {HTMLElement | null | undefined} */ (rows[0]?.querySelector("a, button"))?.focus();
+      const content = JSON.stringify(data);
+      if (cursor) {
+        list.append(...rows);
+        /** @type {HTMLElement | null | undefined} */ (rows[0]?.querySelector("a, button"))?.focus();
+      } else if (content !== shown || list.children.length !== rows.length) {
+        // Unchanged rows stay, since replacing them would swallow a click in progress.
+        list.replaceChildren(...rows);
+        shown = content;
+      }
       end.replaceChildren(next ? button("Show more", () => load(next)) : list.hasChildNodes() ? "" : h("p", {}, none()));
     } catch (error) {
       if (thisLoad !== latestLoad) return;
