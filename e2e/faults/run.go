@@ -102,26 +102,27 @@ func (r *Run) Replace(instance int, binary string, env ...string) {
 
 // Report is what a run did and found.
 type Report struct {
-	Seed            uint64
-	Duration        time.Duration
-	Keys, Orders    int
-	Faults, Answers map[string]int
-	Violations      map[Violation][]string // a few examples of each
+	Seed         uint64
+	Duration     time.Duration
+	Keys, Orders int
+	// Faults holds the time from each injection until orders had resumed.
+	Faults     map[string][]time.Duration
+	Answers    map[string]int
+	Violations map[Violation][]string // a few examples of each
 }
 
 func (r Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "seed %d: %d orders under %d keys in %s\n", r.Seed, r.Orders, r.Keys, r.Duration.Round(time.Second))
-	for _, table := range []struct {
-		title  string
-		counts map[string]int
-	}{{"faults", r.Faults}, {"answers about keys", r.Answers}} {
-		total := 0
-		for _, name := range slices.Sorted(maps.Keys(table.counts)) {
-			fmt.Fprintf(&text, "%10d  %s\n", table.counts[name], name)
-			total += table.counts[name]
-		}
-		fmt.Fprintf(&text, "%10d  %s in all\n\n", total, table.title)
+	total := 0
+	for _, name := range slices.Sorted(maps.Keys(r.Faults)) {
+		times := slices.Sorted(slices.Values(r.Faults[name]))
+		total += len(times)
+		fmt.Fprintf(&text, "%9d  %-56s median %.1fs, longest %.1fs\n", len(times), name, times[len(times)/2].Seconds(), slices.Max(times).Seconds())
+	}
+	fmt.Fprintf(&text, "%9d  faults in all, timed until orders had resumed\nanswers about keys:\n", total)
+	for _, kind := range slices.Sorted(maps.Keys(r.Answers)) {
+		fmt.Fprintf(&text, "%9d  %s\n", r.Answers[kind], kind)
 	}
 	return text.String()
 }
@@ -197,14 +198,14 @@ func (r *Run) stockShelves(t *testing.T) {
 	}
 }
 
-func (r *Run) injectFaults(t *testing.T) (injected map[string]int) {
+func (r *Run) injectFaults(t *testing.T) (injected map[string][]time.Duration) {
 	ledger := r.ledger
 	var deck []Fault
 	for _, fault := range r.Faults {
 		deck = append(deck, slices.Repeat([]Fault{fault}, fault.Copies)...)
 	}
 	random := rand.New(rand.NewPCG(*seedFlag, 0))
-	injected = map[string]int{}
+	injected = map[string][]time.Duration{}
 	r.AwaitOrders(t, "the start")
 	for n := 0; n < max(len(deck), *faultsFlag) || ledger.now() < *durationFlag || ledger.orders.Load() < *ordersFlag; n++ {
 		if n%len(deck) == 0 {
@@ -214,10 +215,14 @@ func (r *Run) injectFaults(t *testing.T) (injected map[string]int) {
 			t.Logf("%s: %d orders, %d faults", ledger.now().Round(time.Second), ledger.orders.Load(), n)
 		}
 		time.Sleep(UpTo(random, r.Calm))
-		fault := deck[n%len(deck)]
+		// Given both numbers, the faults are spread evenly over the orders.
+		for *faultsFlag > 0 && ledger.orders.Load() < *ordersFlag*int64(min(n+1, *faultsFlag))/int64(*faultsFlag) {
+			r.AwaitOrders(t, "a pause")
+		}
+		fault, start := deck[n%len(deck)], time.Now()
 		fault.Inject(random)
-		injected[fault.Name]++
 		r.AwaitOrders(t, fault.Name)
+		injected[fault.Name] = append(injected[fault.Name], time.Since(start))
 	}
 	return injected
 }

@@ -46,7 +46,8 @@ func TestPromisesHoldUnderFaultsWithRedis(t *testing.T) {
 }
 
 func runOnServer(t *testing.T, engine testrig.Engine, clockAhead string) *Run {
-	server := engine.StartServer(t, "--innodb-buffer-pool-size=2G")
+	// With the system's cache under it, a long run's server is not slow after each of its many restarts.
+	server := engine.StartServer(t, "--innodb-buffer-pool-size=2G", "--innodb-flush-method=fsync")
 	database := server.NewDatabase(t)
 	run := NewRun(t, database, []string{database, database, database})
 	run.Replace(2, clockAhead)
