@@ -1,0 +1,90 @@
+//go:build linux
+
+package vitess_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orderonce/orderonce/e2e/faults"
+	"github.com/orderonce/orderonce/internal/testrig"
+)
+
+// Vitess plans only part of SQL, and a statement that it cannot plan makes a 503.
+func testRoutes(t *testing.T, gate gate) {
+	customer, key := uuid.NewString(), uuid.NewString()
+	var delivered atomic.Bool
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.Header.Get("Webhook-Id"), key) {
+			delivered.Store(true)
+		}
+	}))
+	t.Cleanup(receiver.Close)
+	instance := testrig.Serve(t, gate.database(), "--duplicate-match", "product", "--sweep-interval", "1s", "--retention", "1s",
+		"--webhook-url", receiver.URL, "--webhook-secret", "whsec_"+strings.Repeat("A", 32))
+	base := instance.URL
+	cup, pot := faults.Line{SKU: "cup", Quantity: 1}, faults.Line{SKU: "pot", Quantity: 1}
+	faults.PutProduct(t, base, cup.SKU, 10)
+	faults.PutProduct(t, base, pot.SKU, 10)
+	faults.Place(customer, key, cup, pot).Expect(t, base, http.StatusCreated)
+	assert.Equal(t, "possible_duplicate", faults.Place(customer, uuid.NewString(), pot).Send(t.Context(), base).Code)
+
+	for _, path := range []string{"/confirm", "/cancel"} {
+		faults.Request{Method: http.MethodPost, Path: "/admin/api/orders/" + key + path}.Expect(t, base, http.StatusOK)
+	}
+	faults.Request{Method: http.MethodPost, Path: "/admin/api/customers/" + customer + "/erase"}.Expect(t, base, http.StatusOK)
+	for _, path := range []string{"/orders", "/orders/" + key, "/order-tokens/" + key, "/products", "/products/cup"} {
+		faults.Get(customer, path).Expect(t, base, http.StatusOK)
+	}
+	for _, path := range []string{
+		"orders", "orders?status=cancelled", "orders?customer_id=" + customer, "orders/" + key, "products/cup", "events",
+		"tokens", "tokens?state=issued", "tokens?state=expired", "tokens?customer_id=" + customer,
+	} {
+		faults.Get("", "/admin/api/"+path).Expect(t, base, http.StatusOK)
+	}
+	faults.Get("", "/metrics").Expect(t, base, http.StatusOK)
+
+	jar, err := cookiejar.New(nil)
+	require.NoError(t, err)
+	staff := &http.Client{Jar: jar}
+	signedIn, err := staff.PostForm(base+"/admin/sign-in", url.Values{"password": {testrig.AdminPassword}})
+	require.NoError(t, err)
+	require.NoError(t, signedIn.Body.Close())
+	for _, page := range []string{
+		"", "/tokens", "/tokens.csv", "/tokens/" + key, "/orders", "/orders.csv", "/orders/" + key,
+		"/customer?id=" + customer, "/repeats", "/products", "/products?q=cu", "/product?sku=cup", "/events",
+	} {
+		response, err := staff.Get(base + "/admin" + page)
+		require.NoError(t, err)
+		_, err = io.Copy(io.Discard, response.Body)
+		assert.NoError(t, errors.Join(err, response.Body.Close()), page)
+		assert.Equal(t, "200 /admin"+page, fmt.Sprint(response.StatusCode, " ", response.Request.URL.RequestURI()))
+	}
+
+	catalogue := filepath.Join(t.TempDir(), "products.csv")
+	require.NoError(t, os.WriteFile(catalogue, []byte("sku,name,price,stock\ncup,Cup,2.50,5\njug,Jug,4,\n"), 0o600))
+	output, err := testrig.Run(t, "products", "import", catalogue, "--database", gate.database())
+	assert.NoError(t, err, output)
+
+	// The order's event reaching the receiver, and its answer going, show the background work.
+	db := testrig.OpenSQL(t, gate.database())
+	assert.Eventually(t, func() bool {
+		return delivered.Load() && faults.Count(t, db, "SELECT COUNT(*) FROM api_idempotency WHERE idempotency_key = ?", key) == 0
+	}, faults.Patience, 100*time.Millisecond)
+	assert.NotRegexp(t, `MySQL error (1064|1105|1235)`, instance.Log())
+}
