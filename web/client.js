@@ -105,6 +105,7 @@ const MAX_BACKOFF_MS = 15_000;
 const MAX_RETRY_AFTER_MS = 300_000;
 const BUSY_STATUSES = [408, 409, 429];
 const DEAD_TOKEN_CODES = ["token_expired", "token_unknown"];
+const MAY_HAVE_ORDER_CODES = ["key_reused", "key_taken", "not_found"];
 
 /** Thrown when the service refuses a read or a cancel. */
 export class RefusalError extends Error {
@@ -247,6 +248,7 @@ export class Checkout extends EventTarget {
     for (const delivery of unsettled) {
       const outcome = await delivery.outcome;
       if (outcome.status === "suspended") return outcome;
+      if (outcome.status === "refused" && MAY_HAVE_ORDER_CODES.includes(outcome.problem.code)) return outcome;
       if (outcome.status === "placed") {
         return { status: delivery.pending.body === body ? "placed" : "earlier", order: outcome.order };
       }

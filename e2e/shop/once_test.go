@@ -72,6 +72,8 @@ func TestOnePurchaseIsOneOrder(t *testing.T) {
 			add(tab, "TEA")
 			tab.Click("#place")
 			tab.WaitText("#notice", "Your earlier order went through")
+			inspect(tab, "earlier")
+			assert.True(t, browser.Eval[bool](tab, `document.querySelector("#place").hidden`), "a stray click must not order")
 			choose(tab, "View that order")
 			assert.EqualValues(t, mugPrice, s.showsOnlyOrder(tab).Total)
 			assert.Equal(t, "1", tab.Text("#basket-count"), "the tea is still to be ordered")
@@ -184,6 +186,14 @@ func TestOnePurchaseIsOneOrder(t *testing.T) {
 			signIn(tab, "c-1")
 			s.mend()
 			assert.Equal(t, key, s.showsOnlyOrder(tab).Number)
+		}},
+		{name: "a guest whose cookie is cleared is warned", run: func(_ *testing.T, s *shop) {
+			tab := s.visit("MUG")
+			s.placeInDoubt(tab, loseAnswer)
+			tab.ClearCookies()
+			s.mend()
+			tab.WaitText("#notice", "It may have gone through")
+			s.onlyOrder()
 		}},
 		{name: "giving up finds the order", run: func(_ *testing.T, s *shop) {
 			tab := s.visit("MUG")

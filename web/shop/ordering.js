@@ -55,6 +55,7 @@ export class Ordering {
   async #place(confirmation) {
     const press = ++this.#presses;
     this.#verdict = null;
+    this.#render();
     const outcome = await this.#checkout.place({ ...this.#basket.request, ...confirmation });
     if (press === this.#presses) await this.#show(outcome);
   }
@@ -169,14 +170,15 @@ export class Ordering {
     const isEmpty = this.#basket.lines.length === 0;
     const isSending = phase !== "idle" && !trouble;
     const place = byId("place");
-    place.hidden = isEmpty;
+    // While the buyer is asked about an earlier order, only their answer may place another.
+    place.hidden = isEmpty || (!trouble && !!this.#verdict?.override);
     place.textContent = isSending ? "Placing your order…" : "Place order";
     place.toggleAttribute("disabled", isSending);
     byId("held").hidden = !key || (isEmpty && phase === "idle");
     byId("held-number").textContent = key;
 
     if (!trouble) return this.#renderVerdict(isEmpty);
-    const reassurance = saved ? "It is safe to reload: you won’t be ordering twice." : "Keep this page open: your browser would not let us save the order.";
+    const reassurance = saved ? "Your order is saved, and won’t be placed twice." : "Keep this page open: your browser would not let us save the order.";
     showNotice({
       waiting: true,
       title: phase === "voiding" ? "Checking your last attempt" : "Your order is not confirmed yet",

@@ -17,7 +17,7 @@ export function pastOrders(checkout) {
       h("a", { href: orderLink(order.order_no), className: "card" },
         h("span", { className: "name" }, list(order.items.map((item) => item.name))),
         h("span", { className: "amount" }, money(order.total, order.currency)),
-        h("span", { className: "quiet" }, `${dateTime(order.created_at)} · `, h("code", {}, order.order_no)),
+        h("span", { className: "quiet" }, dateTime(order.created_at), h("code", {}, order.order_no)),
         statusBadge(order))),
   });
 }

@@ -10,7 +10,7 @@ const REFUSALS = {
   unauthorized: SIGN_IN_AGAIN,
   forbidden: "This shop does not allow that from this page. Use the shop’s own website.",
   not_found: "We found no such order of yours. If you made it under another sign-in, look for it there.",
-  key_taken: "This order was begun under another sign-in, so look for it there before you order again.",
+  key_taken: "This order was begun under another sign-in, or before your cookies were cleared. It may have gone through, so ask the shop before you order again.",
   invalid_transition: "The shop has already confirmed this order, so it can’t be cancelled here. Contact the shop.",
   too_large: TOO_LARGE,
   http_413: TOO_LARGE,

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
@@ -44,4 +45,10 @@ func (tab *Tab) SetOffline(offline bool) {
 	call(tab, network.OverrideNetworkState, network.OverrideNetworkStateParams{
 		Offline: offline, DownloadThroughput: unthrottled, UploadThroughput: unthrottled,
 	})
+}
+
+// ClearCookies forgets the visitor's cookies, and nothing else.
+func (tab *Tab) ClearCookies() {
+	tab.t.Helper()
+	call(tab, network.ClearBrowserCookies, cdp.Empty{})
 }
