@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -71,22 +73,30 @@ func ordersByNumber(tx *gorm.DB, numbers []string, locking ...clause.Expression)
 	return byNumber, loadItems(tx, orders)
 }
 
+// itemsPerQuery is more than any one order has, and less than the 10,000 rows that Vitess returns.
+const itemsPerQuery = 8000
+
 // loadItems fills in the lines of orders, no two of which may have the same number.
 func loadItems(db *gorm.DB, orders []*models.Order) error {
-	if len(orders) == 0 {
-		return nil
-	}
+	db = db.Session(&gorm.Session{}) // so that each query starts from the caller's conditions
 	byNumber := make(map[string]*models.Order, len(orders))
-	numbers := make([]string, len(orders))
-	for i, order := range orders {
-		byNumber[order.OrderNo], numbers[i] = order, order.OrderNo
+	for _, order := range orders {
+		byNumber[order.OrderNo] = order
 	}
-	var items []models.OrderItem
-	if err := db.Where("order_no IN ?", numbers).Order("order_no, line_no").Find(&items).Error; err != nil {
-		return err
-	}
-	for _, item := range items {
-		byNumber[item.OrderNo].Items = append(byNumber[item.OrderNo].Items, item)
+	for numbers := slices.Sorted(maps.Keys(byNumber)); len(numbers) > 0; {
+		var items []models.OrderItem
+		if err := db.Where("order_no IN ?", numbers).Order("order_no, line_no").Limit(itemsPerQuery).Find(&items).Error; err != nil {
+			return err
+		}
+		for _, item := range items {
+			byNumber[item.OrderNo].Items = append(byNumber[item.OrderNo].Items, item)
+		}
+		if len(items) < itemsPerQuery {
+			break
+		}
+		// The last order may have been cut short, so the next query starts with it.
+		last := items[len(items)-1].OrderNo
+		byNumber[last].Items, numbers = nil, numbers[slices.Index(numbers, last):]
 	}
 	return nil
 }
