@@ -63,7 +63,7 @@ func (l *ledger) checkPurchase(p *purchase, order *storedOrder) {
 			l.report(PartialOrder, "%s: sent %v, stored %+v", p.key, p.lines, *order)
 		}
 	}
-	history := append(p.history, last)
+	history := append(slices.Clip(p.history), last)
 	if linearizable(history) {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -114,9 +115,7 @@ func (r Request) Send(ctx context.Context, base string) Answer {
 	if r.Key != "" {
 		request.Header.Set("Idempotency-Key", r.Key)
 	}
-	for name, values := range r.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, r.Header)
 	response, err := httpClient.Do(request)
 	if err != nil {
 		return Answer{Err: err}

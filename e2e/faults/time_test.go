@@ -129,7 +129,8 @@ func liveHeap(t *testing.T, base string) int {
 		return value
 	}
 	const collections = "go_gc_duration_seconds_count"
-	for goal := read(collections) + 3; read(collections) < goal; {
+	for start, goal := time.Now(), read(collections)+3; read(collections) < goal; {
+		require.Less(t, time.Since(start), Patience, "the collector never ran")
 	}
 	return int(read("go_memstats_next_gc_bytes") / (1 + read("go_gc_gogc_percent")/100))
 }

@@ -88,3 +88,16 @@ func testRoutes(t *testing.T, gate gate) {
 	}, faults.Patience, 100*time.Millisecond)
 	assert.NotRegexp(t, `MySQL error (1064|1105|1235)`, instance.Log())
 }
+
+// A tablet refuses a result of more than 10,000 rows, so one of the two shards is given more than that.
+func testLargeOrders(t *testing.T, gate gate) {
+	const orders, lines = 11, 2000
+	base, customer := testrig.Serve(t, gate.database()).URL, uuid.NewString()
+	for range orders {
+		request := faults.Place(customer, uuid.NewString())
+		request.Body = `{"allow_duplicate":true,"items":[` + strings.Repeat(ownPricedLine+",", lines-1) + ownPricedLine + `]}`
+		require.Equal(t, http.StatusCreated, request.Settle(t.Context(), base).Status)
+	}
+	page := faults.Get(customer, "/orders").Expect(t, base, http.StatusOK)
+	assert.Equal(t, orders*lines, strings.Count(string(page.Body), `"bead"`))
+}

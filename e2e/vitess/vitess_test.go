@@ -3,19 +3,24 @@
 package vitess_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/orderonce/orderonce/e2e/faults"
 	"github.com/orderonce/orderonce/internal/testrig"
 )
+
+const ownPricedLine = `{"sku":"bead","name":"Bead","quantity":1,"unit_price":1}`
 
 func TestMain(m *testing.M) { testrig.Main(m) }
 
@@ -27,10 +32,13 @@ func TestVitess(t *testing.T) {
 	// The fault run comes first, because it accounts for every order in the keyspace.
 	t.Run("faults", func(t *testing.T) { c.testFaults(t, gate) })
 	t.Run("races", func(t *testing.T) {
-		faults.Races(t, []string{testrig.Serve(t, gate.database()).URL, testrig.Serve(t, gate.database()).URL})
+		bases := []string{testrig.Serve(t, gate.database()).URL, testrig.Serve(t, gate.database()).URL}
+		faults.Races(t, bases)
+		t.Run("the window holds while a commit is seen half-way", func(t *testing.T) { c.testHalfSeenCommit(t, gate, bases) })
 	})
 	t.Run("orders are spread and their ids are unique", func(t *testing.T) { testSpread(t, gate) })
 	t.Run("every route works", func(t *testing.T) { testRoutes(t, gate) })
+	t.Run("a page holds more lines than a tablet returns at once", func(t *testing.T) { testLargeOrders(t, gate) })
 	t.Run("unsafe set-ups are refused", func(t *testing.T) { c.testRefusals(t, gate) })
 }
 
@@ -69,6 +77,44 @@ func (c *cluster) testFaults(t *testing.T, gate gate) {
 		}},
 	)
 	run.MustHold(t)
+}
+
+// A batch commits on one shard before the other, so an order's mark can be seen before the order.
+func (c *cluster) testHalfSeenCommit(t *testing.T, gate gate, bases []string) {
+	// That time is too short to meet by chance. The second shard deletes this row just before it commits.
+	for _, pair := range c.shards {
+		require.NoError(t, pair[0].mysqld.Exec("CREATE TRIGGER _vt.slow BEFORE DELETE ON _vt.redo_state FOR EACH ROW SET @slept = SLEEP(0.3)"))
+		t.Cleanup(func() { assert.NoError(t, pair[0].mysqld.Exec("DROP TRIGGER _vt.slow")) })
+	}
+	db := testrig.OpenSQL(t, gate.database())
+	// Priced by the back end, it takes no stock, so nothing but the window makes one order wait for another.
+	order := func(customer, base string) faults.Answer {
+		request := faults.Place(customer, uuid.NewString())
+		request.Body = `{"items":[` + ownPricedLine + `]}`
+		return request.Settle(t.Context(), base)
+	}
+
+	// In about half of the rounds, the rival's mark is on the shard that has committed.
+	const rounds, batch, lanes = 10, 12, 2
+	for range rounds {
+		round, firsts := uuid.NewString(), make(chan []faults.Answer, 1)
+		customer := func(i int) string { return fmt.Sprint(round, "-", i) }
+		go func() {
+			firsts <- faults.Together(batch, func(i int) faults.Answer { return order(customer(i), bases[0]) })
+		}()
+
+		var seen string // more orders than the lanes took singly, so part of the batch behind them
+		require.Eventually(t, func() bool {
+			err := db.QueryRow("SELECT GROUP_CONCAT(customer_id) FROM orders WHERE customer_id LIKE ?", round+"%").Scan(&seen)
+			return err == nil && strings.Count(seen, round) > lanes
+		}, faults.Patience, 5*time.Millisecond)
+		unseen := 0
+		for unseen < batch-1 && slices.Contains(strings.Split(seen, ","), customer(unseen)) {
+			unseen++
+		}
+		rival := order(customer(unseen), bases[1])
+		assert.Equal(t, map[string]int{"201": batch, "422 possible_duplicate": 1}, faults.Tally(append(<-firsts, rival)))
+	}
 }
 
 func testSpread(t *testing.T, gate gate) {

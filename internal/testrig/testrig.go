@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -29,8 +30,8 @@ var shared struct {
 // Main runs a package's tests, removes the servers and files that they shared, and exits. Call it from TestMain.
 func Main(m *testing.M) {
 	code := m.Run()
-	for i := len(shared.cleanups) - 1; i >= 0; i-- {
-		shared.cleanups[i]()
+	for _, cleanup := range slices.Backward(shared.cleanups) {
+		cleanup()
 	}
 	os.Exit(code)
 }
