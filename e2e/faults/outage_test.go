@@ -28,7 +28,7 @@ func TestOutageIsRefusedAndHeals(t *testing.T) {
 
 	for name, outage := range map[string]struct{ begin, end func() }{
 		"killed": {server.Kill, server.Start},
-		"frozen": {func() { server.Signal(syscall.SIGSTOP) }, func() { server.Signal(syscall.SIGCONT) }},
+		"frozen": {func() { freeze(t, server.Process) }, func() { server.Signal(syscall.SIGCONT) }},
 	} {
 		before, during := newOrder(), newOrder()
 		first := before.Expect(t, base, http.StatusCreated)
@@ -80,7 +80,7 @@ func TestFullDisk(t *testing.T) {
 	assert.Equal(t, map[string]int{"201": 1, "201 replayed": len(requests) - 1}, Tally(answers))
 
 	// What a crash would leave now must be whole.
-	instance.Signal(syscall.SIGSTOP)
+	freeze(t, instance.Process)
 	saved := t.TempDir()
 	require.NoError(t, os.CopyFS(saved, os.DirFS(seenFromOutside)))
 	database := filepath.Join(saved, "orderonce.db")

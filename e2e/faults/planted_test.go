@@ -33,7 +33,7 @@ var plantedBugs = []struct {
 	},
 	{
 		name:  "spent keys are forgotten",
-		edits: []Edit{{"service", "isSpent", "return false"}, {"service", "marksOf", "return nil"}},
+		edits: []Edit{{"idempotency", "find", "return nil, nil"}, {"service", "isSpent", "return false"}, {"service", "marksOf", "return nil"}},
 		sql: []string{
 			"ALTER TABLE orders DROP KEY orders_order_no, ADD KEY orders_order_no (order_no)",
 			"ALTER TABLE order_items DROP PRIMARY KEY, ADD KEY (order_no)",

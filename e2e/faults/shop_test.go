@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/orderonce/orderonce/internal/testrig"
 )
@@ -75,4 +76,11 @@ func sendLater(t *testing.T, request Request, base string) <-chan Answer {
 func requirePlaced(t *testing.T, answer Answer) {
 	t.Helper()
 	require.Equal(t, http.StatusCreated, answer.Status, answer.String())
+}
+
+// freeze returns once every thread of the process has stopped, which on a busy machine takes a moment.
+func freeze(t *testing.T, process *testrig.Process) {
+	t.Helper()
+	process.Signal(unix.SIGSTOP)
+	require.NoError(t, unix.Waitid(unix.P_PID, process.PID(), &unix.Siginfo{}, unix.WSTOPPED, nil))
 }

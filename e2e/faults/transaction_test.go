@@ -177,7 +177,7 @@ func TestFrozenInstanceLosesItsLocks(t *testing.T) {
 		s, request := newShop(t, e), newOrder()
 		other := s.another()
 		late := s.sendAndHold(request)
-		s.wired.Signal(syscall.SIGSTOP)
+		freeze(t, s.wired.Process)
 
 		retry := request.Settle(t.Context(), other.URL)
 		require.Equal(t, "201", retry.kind())
