@@ -3,6 +3,7 @@ package idempotency
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"time"
@@ -114,13 +115,8 @@ func (r records) find(db *gorm.DB, requests []Request, byScope bool) (map[identi
 			args = append(args, request.Scope)
 		}
 	}
-	rows, err := db.Statement.ConnPool.QueryContext(db.Statement.Context, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
 	found := make(map[identity]record, len(requests))
-	for rows.Next() {
+	return found, bulk.Select(db, query, args, func(rows *sql.Rows) error {
 		var (
 			id     identity
 			row    record
@@ -130,12 +126,9 @@ func (r records) find(db *gorm.DB, requests []Request, byScope bool) (map[identi
 		if err == nil && header != nil {
 			err = json.Unmarshal(header, &row.answer.Header)
 		}
-		if err != nil {
-			return nil, err
-		}
 		found[id] = row
-	}
-	return found, rows.Err()
+		return err
+	})
 }
 
 const ownClaim = " WHERE idempotency_key = ? AND scope = ? AND owner_token = ?"

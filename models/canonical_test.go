@@ -47,17 +47,17 @@ func (w *writer) pick(n int) int {
 }
 
 func (w *writer) quote(text string) string {
-	quoted := `"`
+	var quoted strings.Builder
 	for _, r := range text {
 		if r != '"' && r != '\\' && w.spelling.IntN(3) > 0 {
-			quoted += string(r)
+			quoted.WriteRune(r)
 			continue
 		}
 		for _, unit := range utf16.Encode([]rune{r}) {
-			quoted += fmt.Sprintf(`\u%04X`, unit)
+			fmt.Fprintf(&quoted, `\u%04X`, unit)
 		}
 	}
-	return quoted + `"`
+	return `"` + quoted.String() + `"`
 }
 
 func (w *writer) text() string {

@@ -5,6 +5,7 @@ package models
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Code is the stable name of a refusal.
@@ -88,10 +89,7 @@ func (f *faults) note(fault error, pointer ...any) {
 	if fault == nil || len(*f) == maxFaults {
 		return
 	}
-	path := ""
-	for _, part := range pointer {
-		path += fmt.Sprint("/", part)
-	}
+	path := fmt.Sprintf(strings.Repeat("/%v", len(pointer)), pointer...)
 	*f = append(*f, FieldError{Pointer: path, Detail: fault.Error()})
 }
 

@@ -1,11 +1,13 @@
 package service
 
 import (
+	"database/sql"
 	"maps"
 	"slices"
 
 	"gorm.io/gorm"
 
+	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/internal/txn"
 	"github.com/orderonce/orderonce/models"
 )
@@ -14,7 +16,7 @@ import (
 // stock last, so that popular products are locked for as short a time as can be.
 type shelf struct {
 	*Service
-	products map[string]*models.Product
+	products map[string]*models.Product // nil for a SKU that is not in the catalogue
 	taken    map[string]int64
 	// contested says that an earlier attempt found less stock than it had read.
 	contested bool
@@ -23,8 +25,8 @@ type shelf struct {
 func (s *shelf) load(tx *gorm.DB, placements []*placement) error {
 	if s.contested {
 		nothing := map[string]int64{}
-		for sku, product := range s.products {
-			if product.Stock != nil {
+		for sku := range s.products {
+			if s.isTracked(sku) {
 				nothing[sku] = 0
 			}
 		}
@@ -32,22 +34,22 @@ func (s *shelf) load(tx *gorm.DB, placements []*placement) error {
 			return err
 		}
 	}
-	var skus []string
+	s.products = make(map[string]*models.Product, 4*len(placements))
+	var skus []any
 	for _, p := range placements {
 		for _, portion := range p.basket {
-			skus = append(skus, portion.SKU)
+			if _, listed := s.products[portion.SKU]; !listed {
+				s.products[portion.SKU], skus = nil, append(skus, portion.SKU)
+			}
 		}
 	}
-	slices.Sort(skus)
-	var products []*models.Product
-	if err := tx.Where("sku IN ?", slices.Compact(skus)).Find(&products).Error; err != nil {
-		return err
-	}
-	s.products, s.taken = make(map[string]*models.Product, len(products)), make(map[string]int64, len(products))
-	for _, product := range products {
+	s.taken = make(map[string]int64, len(skus))
+	return bulk.Select(tx, "SELECT sku, name, price, currency, stock FROM products WHERE sku IN "+bulk.List(len(skus)), skus, func(row *sql.Rows) error {
+		product := new(models.Product)
+		err := row.Scan(&product.SKU, &product.Name, &product.Price, &product.Currency, &product.Stock)
 		s.products[product.SKU] = product
-	}
-	return nil
+		return err
+	})
 }
 
 func (s *shelf) isTracked(sku string) bool {

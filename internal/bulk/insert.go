@@ -40,7 +40,7 @@ func (in *Insert) Add(values ...any) { in.values = append(in.values, values...) 
 // Len is the number of rows added.
 func (in *Insert) Len() int { return len(in.values) / len(in.columns) }
 
-// Singly, if on, sends each row in a statement of its own. Shards work on one statement
+// Singly sends each row in a statement of its own, if on. Shards work on one statement
 // in parallel, so only then do they take locks in the order of the rows.
 func (in *Insert) Singly(on bool) *Insert {
 	in.singly = on

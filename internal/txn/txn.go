@@ -20,9 +20,9 @@ var (
 	// ErrUnavailable means that the database failed; the transaction may or may not have committed.
 	ErrUnavailable = errors.New("the database is unavailable")
 
-	// ErrRollBack, returned by the work, ends the transaction without a commit and without an error.
+	// ErrRollBack is returned by the work to end the transaction without a commit and without an error.
 	ErrRollBack = errors.New("nothing to commit")
-	// ErrStale, returned by the work, repeats it: something it read has changed since.
+	// ErrStale is returned by the work to have it repeated: something it read has changed since.
 	ErrStale = errors.New("the transaction read stale data")
 )
 

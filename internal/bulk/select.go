@@ -1,0 +1,23 @@
+package bulk
+
+import (
+	"database/sql"
+
+	"gorm.io/gorm"
+)
+
+// Select runs a query and calls scan on each row. Like Insert, it is for the few statements
+// whose rows are too many for reflection.
+func Select(db *gorm.DB, query string, args []any, scan func(row *sql.Rows) error) error {
+	rows, err := db.Statement.ConnPool.QueryContext(db.Statement.Context, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
