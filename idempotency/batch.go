@@ -22,6 +22,9 @@ type Call[T any] struct {
 	Result
 	// Err refuses this call alone. A refusal stores nothing and leaves the key unspent.
 	Err error
+
+	// inDoubt holds the owners of earlier batches that failed and may yet have committed this call.
+	inDoubt []string
 }
 
 // Batch is the work for many calls. Like the callback of [Store.Do], its functions may run
@@ -70,12 +73,16 @@ func (b Batch[T]) run(ctx context.Context, store *Store, calls []*Call[T], claim
 		return nil
 	}
 	err = txn.Run(ctx, store.db, func(tx *gorm.DB) error { return b.attempt(tx, records, reset(calls), claimDeadline) })
-	if err == nil {
-		for _, call := range unrefused(calls) {
-			store.recent.add(call.Request)
+	if err != nil {
+		for _, call := range calls {
+			call.inDoubt = append(call.inDoubt, records.owner)
 		}
+		return err
 	}
-	return err
+	for _, call := range unrefused(calls) {
+		store.recent.add(call.Request)
+	}
+	return nil
 }
 
 func (b Batch[T]) attempt(tx *gorm.DB, records records, calls []*Call[T], claimDeadline time.Time) error {
@@ -141,7 +148,8 @@ func replay[T any](calls []*Call[T], stored map[identity]record, owner string) (
 			call.Err = ErrKeyReused
 		default:
 			// An answer of our own is one whose COMMIT went through unacknowledged.
-			call.Result = Result{Answer: record.answer, Replayed: record.owner != owner}
+			own := record.owner == owner || slices.Contains(call.inDoubt, record.owner)
+			call.Result = Result{Answer: record.answer, Replayed: !own}
 		}
 	}
 	return open
