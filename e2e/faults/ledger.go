@@ -113,7 +113,10 @@ func (l *ledger) record(p *purchase, op operation, answer Answer) {
 	defer p.mu.Unlock()
 
 	// A copy that nginx gave up on may have taken effect, or may yet.
-	if answer.Unknown() || strings.Contains(answer.Header.Get(UpstreamsHeader), ",") {
+	resent := strings.Contains(answer.Header.Get(UpstreamsHeader), ",")
+	// A request that outlasts the run's short retention can find its own order with the answer swept.
+	outlasted := answer.Replayed() && op.done-op.call > retention-ClockSkew
+	if answer.Unknown() || resent || outlasted {
 		p.addUnknown(op)
 	}
 	if answer.Unknown() {

@@ -34,7 +34,8 @@ const (
 	// ClockSkew is the most that two instances' clocks differ.
 	ClockSkew = 2 * time.Second
 
-	tokenTTL = 3 * time.Second
+	tokenTTL  = 3 * time.Second
+	retention = 5 * time.Second
 )
 
 // A Fault breaks something and mends it.
@@ -67,7 +68,7 @@ func NewRun(t *testing.T, database string, locations []string, flags ...string) 
 	t.Helper()
 	// Answers, marks and tokens lapse and are swept all the time.
 	flags = append([]string{
-		"--duplicate-window", Window.String(), "--retention", "5s", "--token-ttl", tokenTTL.String(), "--sweep-interval", "1s",
+		"--duplicate-window", Window.String(), "--retention", retention.String(), "--token-ttl", tokenTTL.String(), "--sweep-interval", "1s",
 	}, flags...)
 	r := &Run{Buyers: *buyersFlag, Calm: 400 * time.Millisecond, ledger: newLedger(), database: database}
 	var wires []*testrig.Proxy

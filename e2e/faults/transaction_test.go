@@ -87,6 +87,31 @@ func TestReplyToCommitIsLost(t *testing.T) {
 	})
 }
 
+// The attempt that finds out about a lost COMMIT may be in a later batch than the one that sent it.
+func TestFirstAnswerIsNeverCalledAReplay(t *testing.T) {
+	s := newShop(t, testrig.MariaDB)
+	const mostFailures = 8
+	for failures := range mostFailures {
+		request, committed := newOrder(), false
+		sender := 0
+		s.wire.InterceptEach(func(connection int, call []byte) testrig.Action {
+			switch own := testrig.Holds(call, request.Key); {
+			case own && !committed:
+				sender = connection
+			case !committed && connection == sender && testrig.Holds(call, testrig.Commit):
+				committed = true
+				return testrig.DropReply
+			case own && failures > 0:
+				failures--
+				return testrig.DropRequest
+			}
+			return testrig.Forward
+		})
+		assert.Contains(t, []string{"201", "503 unavailable"}, request.Send(t.Context(), s.wired.URL).kind())
+	}
+	s.requireOrders(mostFailures)
+}
+
 func TestInstanceKilledMidTransaction(t *testing.T) {
 	testrig.EachServerEngine(t, func(t *testing.T, e testrig.Engine) {
 		s, request := newShop(t, e), newOrder()

@@ -65,13 +65,12 @@ func (c *cluster) testFaults(t *testing.T, gate gate) {
 			}, faults.Patience, 50*time.Millisecond)
 			vttablet.Start()
 		}},
-		faults.Fault{Name: "kill -9 a primary's mysqld", Copies: 1, Inject: func(random *rand.Rand) {
-			mysqld := faults.OneOf(random, c.shards)[0].mysqld
-			mysqld.Kill()
-			mysqld.Start()
-		}},
-		faults.Fault{Name: "make a shard's replica its primary", Copies: 1, Inject: func(random *rand.Rand) {
+		// Once VTOrc has repaired it, the tablet resolves no abandoned transaction until it changes its role.
+		faults.Fault{Name: "kill -9 a primary's mysqld, then reparent", Copies: 1, Inject: func(random *rand.Rand) {
 			pair := &c.shards[random.IntN(len(c.shards))]
+			pair[0].mysqld.Kill()
+			pair[0].mysqld.Start()
+			c.awaitCommand(t, "", "migrate", "--database", gate.database()) // which commits on every shard
 			pair[0], pair[1] = pair[1], pair[0]
 			c.promote(pair[0])
 		}},
