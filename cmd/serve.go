@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"sync"
 
 	"github.com/orderonce/orderonce/handlers"
@@ -22,7 +20,7 @@ import (
 )
 
 func (c *serveCommand) Run(ctx context.Context, console console) error {
-	tuneCollector()
+	tuneCollector(ctx)
 	log, meters := c.newLog(console.err), metrics.New()
 	slog.SetDefault(log) // for libraries that log
 
@@ -66,20 +64,6 @@ func (c *serveCommand) Run(ctx context.Context, console console) error {
 	c.warnOfShutDoors(ctx, log)
 	log.InfoContext(ctx, "listening", "url", url, "version", version())
 	return serveUntilDone(ctx, listener, handler, c.Wait, log)
-}
-
-// heapLimit leaves room, within 150 MB, for the program's code and SQLite's cache.
-const heapLimit = 88 << 20
-
-// tuneCollector suits a heap that is small and short-lived, which by default would be collected
-// many times a second. The limit is soft: past it, the collector only works harder.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(heapLimit)
-	}
 }
 
 var logLevels = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}

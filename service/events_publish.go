@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"gorm.io/gorm"
@@ -14,6 +15,9 @@ import (
 // publishBatch is a whole page, so that one batch either empties the outbox or fills a
 // reader's next page.
 const publishBatch = models.MaxPageSize
+
+// wholeOutbox is the number of batches for a sweep, which nobody is waiting for.
+const wholeOutbox = math.MaxInt
 
 // feedBounds is the row of event_feed. The feed holds every position after ExpiredThrough,
 // up to LastPosition.
@@ -34,6 +38,7 @@ func (s *Service) publish(ctx context.Context, maxBatches int) error {
 			return err
 		}
 		var moved int
+		start := time.Now()
 		// Readers of one instance wait for each other in memory, and not on connections.
 		err := s.publishers.Do(ctx, "feed", time.Now().Add(s.config.Wait), func(bool) error {
 			return txn.Run(ctx, s.db.Write, func(tx *gorm.DB) (err error) {
@@ -43,6 +48,9 @@ func (s *Service) publish(ctx context.Context, maxBatches int) error {
 		})
 		if err != nil || moved < publishBatch {
 			return err
+		}
+		if maxBatches == wholeOutbox {
+			bulk.Rest(ctx, start)
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -20,7 +19,7 @@ var deleteEvents = bulk.Sweep{Table: "events", Key: "position", Where: "delivery
 // sweepEvents empties the outbox, closes the feed's oldest end, and deletes what lies beyond
 // that end unless a receiver still waits for it.
 func (s *Service) sweepEvents(ctx context.Context) error {
-	if err := s.publish(ctx, math.MaxInt); err != nil {
+	if err := s.publish(ctx, wholeOutbox); err != nil {
 		return err
 	}
 	longAgo := s.now().Add(-eventRetention)

@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -33,6 +34,7 @@ func (s Sweep) Run(ctx context.Context, db *gorm.DB, args ...any) (total int64, 
 	}
 	for {
 		var swept int64
+		start := time.Now()
 		err := txn.Run(ctx, db, func(tx *gorm.DB) error {
 			result := tx.Exec(statement, args...)
 			swept = result.RowsAffected
@@ -44,5 +46,15 @@ func (s Sweep) Run(ctx context.Context, db *gorm.DB, args ...any) (total int64, 
 		if total += swept; swept < SweepRows {
 			return total, nil
 		}
+		Rest(ctx, start)
+	}
+}
+
+// Rest follows a step of background work with a pause as long as the step, which leaves the
+// database to requests for half of the time.
+func Rest(ctx context.Context, stepStart time.Time) {
+	select {
+	case <-time.After(time.Since(stepStart)):
+	case <-ctx.Done():
 	}
 }
