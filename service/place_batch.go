@@ -127,7 +127,7 @@ func (b *orderBatch) apply(tx *gorm.DB, calls []*orderCall) error {
 	if err := b.window.extend(tx); err != nil {
 		return err
 	}
-	return insertOrders(tx, orders)
+	return b.insertOrders(tx, orders)
 }
 
 // decide returns the order, or the first reason to refuse it. The window comes first, so that
@@ -185,25 +185,20 @@ func settleKeys(tx *gorm.DB, decided []*placement) error {
 	return setTokenState(tx, used, models.StateUsed)
 }
 
-func insertOrders(tx *gorm.DB, orders []*models.Order) error {
+func (b *orderBatch) insertOrders(tx *gorm.DB, orders []*models.Order) error {
 	lines := 0
 	for _, order := range orders {
 		lines += len(order.Items)
 	}
-	heads := bulk.Into("orders", len(orders), "order_no", "customer_id", "status", "version", "placed_by", "currency", "total",
+	heads := bulk.Into("orders", len(orders), "order_no", "customer_id", "placed_by", "currency", "total",
 		"adjustment_total", "adjustments", "metadata", "duplicate_of", "request_hash", "basket_hash", "created_at")
 	items := bulk.Into("order_items", lines, "order_no", "line_no", "sku", "name", "quantity", "unit_price", "took_stock")
 	for _, o := range orders {
-		heads.Add(o.OrderNo, o.CustomerID, string(o.Status), o.Version, string(o.PlacedBy), o.Currency, o.Total,
+		heads.Add(o.OrderNo, o.CustomerID, string(o.PlacedBy), o.Currency, o.Total,
 			o.AdjustmentTotal, string(o.Adjustments), string(o.Metadata), o.DuplicateOf, o.RequestHash, o.BasketHash, o.CreatedAt)
 		for _, item := range o.Items {
 			items.Add(o.OrderNo, item.LineNo, item.SKU, item.Name, item.Quantity, item.UnitPrice, item.TookStock)
 		}
 	}
-	for _, rows := range []*bulk.Insert{heads, items} {
-		if _, err := rows.Exec(tx); err != nil {
-			return err
-		}
-	}
-	return recordEvents(tx, orders, orders[0].CreatedAt)
+	return bulk.ExecAll(tx, b.db.MultiStatements, heads, items, eventRows(orders, b.placedAt))
 }

@@ -96,11 +96,11 @@ func (s *shelf) commit(tx *gorm.DB) error {
 // reports whether each had enough. It is an upsert that never inserts: one statement that
 // locks rows in a given order, at a cost that grows with their number and not its square.
 func (s *Service) takeStock(tx *gorm.DB, quantities map[string]int64) (complete bool, err error) {
-	rows := newProductRows(len(quantities)).Singly(s.db.Sharded).OnConflict(tx,
+	rows := bulk.Into("products", len(quantities), "sku", "stock").Singly(s.db.Sharded).OnConflict(tx,
 		"stock = IF(stock >= VALUES(stock), stock - VALUES(stock), stock)",
 		"DO UPDATE SET stock = stock - excluded.stock WHERE stock >= excluded.stock")
 	for _, sku := range slices.Sorted(maps.Keys(quantities)) {
-		rows.Add(sku, "", int64(0), "", quantities[sku])
+		rows.Add(sku, quantities[sku])
 	}
 	affected, err := rows.Exec(tx)
 	if s.db.IsSQLite() {

@@ -32,20 +32,24 @@ func (s *Service) IssueToken(ctx context.Context, customerID string) (*models.To
 	return &job.token, nil
 }
 
+// issueBatch is one statement, so it needs no transaction. If it fails it may still have
+// committed, which only leaves tokens that nobody holds: the next attempt makes new ones.
 func (s *Service) issueBatch(ctx context.Context, jobs []*issue) error {
 	now := s.now()
 	expiresAt := now.Add(s.config.TokenTTL)
-	return txn.Run(ctx, s.db.Write, func(tx *gorm.DB) error {
-		// Each attempt makes its own tokens, since the last may have committed unacknowledged.
-		rows := newTokenRows(len(jobs))
-		for _, job := range jobs {
-			token := &job.token
-			token.Token, token.CreatedAt, token.ExpiresAt = newToken(), now, &expiresAt
-			rows.Add(token.Token, token.CustomerID, string(token.Source), string(token.State), now, expiresAt, int64(0))
-		}
-		_, err := rows.Exec(tx)
-		return err
-	})
+	tokens := make([]string, len(jobs))
+	for i := range tokens {
+		tokens[i] = newToken()
+	}
+	slices.Sort(tokens)
+	rows := newTokenRows(len(jobs))
+	for i, job := range jobs {
+		token := &job.token
+		token.Token, token.CreatedAt, token.ExpiresAt = tokens[i], now, &expiresAt
+		rows.Add(token.Token, token.CustomerID, string(token.Source), string(token.State), now, expiresAt, int64(0))
+	}
+	_, err := rows.Exec(s.db.Write.WithContext(ctx))
+	return txn.Blame(err)
 }
 
 // Token looks up a key, with its order if it has one. A nil owner is staff, who see every key.

@@ -85,7 +85,7 @@ func (q *Queue[J]) Do(ctx context.Context, job J) error {
 		return job.Outcome()
 	}
 	if job.Key() == "" {
-		return attempt(true)
+		return turn.Persist(ctx, time.Now().Add(q.Wait), attempt)
 	}
 	return q.gate.Do(ctx, job.Key(), time.Now().Add(q.Wait), attempt)
 }

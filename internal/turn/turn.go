@@ -21,13 +21,18 @@ type Gate struct {
 	waiters map[string][]chan struct{}
 }
 
-// Do waits for the key, then calls attempt, and again for as long as it returns
-// txn.ErrBusy. Past the deadline it gives up with that error.
+// Do waits for the key, until the deadline at most, and then persists with attempt.
 func (g *Gate) Do(ctx context.Context, key string, deadline time.Time, attempt func(first bool) error) error {
 	if !g.enter(ctx, key, deadline) {
 		return txn.ErrBusy
 	}
 	defer g.leave(key)
+	return Persist(ctx, deadline, attempt)
+}
+
+// Persist calls attempt, and again for as long as it returns txn.ErrBusy. Past the deadline it
+// gives up with that error.
+func Persist(ctx context.Context, deadline time.Time, attempt func(first bool) error) error {
 	for n := 1; ; n++ {
 		err := attempt(n == 1)
 		if !errors.Is(err, txn.ErrBusy) || ctx.Err() != nil || time.Now().After(deadline) {

@@ -4,9 +4,9 @@
 -- +goose Up
 CREATE TABLE IF NOT EXISTS products (
   sku      VARBINARY(256) NOT NULL PRIMARY KEY,
-  name     VARCHAR(255) NOT NULL,
-  price    BIGINT NOT NULL,
-  currency VARBINARY(3) NOT NULL,
+  name     VARCHAR(255) NOT NULL DEFAULT '', -- the defaults let the upsert that takes stock leave these out
+  price    BIGINT NOT NULL DEFAULT 0,
+  currency VARBINARY(3) NOT NULL DEFAULT '',
   stock    BIGINT -- NULL: untracked
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci COMMENT='orderonce';
 
@@ -27,8 +27,8 @@ CREATE TABLE IF NOT EXISTS orders (
   id               BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
   order_no         VARBINARY(36) NOT NULL,
   customer_id      VARBINARY(512) NOT NULL,
-  status           VARBINARY(16) NOT NULL,
-  version          INT NOT NULL,
+  status           VARBINARY(16) NOT NULL DEFAULT 'placed',
+  version          INT NOT NULL DEFAULT 1,
   placed_by        VARBINARY(8) NOT NULL,
   currency         VARBINARY(3) NOT NULL,
   total            BIGINT NOT NULL,

@@ -3,9 +3,9 @@
 -- +goose Up
 CREATE TABLE IF NOT EXISTS products ( /* orderonce */
   sku      TEXT NOT NULL PRIMARY KEY,
-  name     TEXT NOT NULL,
-  price    INTEGER NOT NULL,
-  currency TEXT NOT NULL,
+  name     TEXT NOT NULL DEFAULT '',
+  price    INTEGER NOT NULL DEFAULT 0,
+  currency TEXT NOT NULL DEFAULT '',
   stock    INTEGER
 ) WITHOUT ROWID;
 
@@ -25,8 +25,8 @@ CREATE TABLE IF NOT EXISTS orders ( /* orderonce */
   id               INTEGER PRIMARY KEY,
   order_no         TEXT NOT NULL,
   customer_id      TEXT NOT NULL,
-  status           TEXT NOT NULL,
-  version          INTEGER NOT NULL,
+  status           TEXT NOT NULL DEFAULT 'placed',
+  version          INTEGER NOT NULL DEFAULT 1,
   placed_by        TEXT NOT NULL,
   currency         TEXT NOT NULL,
   total            INTEGER NOT NULL,
