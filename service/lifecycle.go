@@ -91,10 +91,10 @@ func (s *Service) saveStatus(tx *gorm.DB, orders []*models.Order, status models.
 	}
 	err := changeExactly(tx, len(orders), "UPDATE orders SET status = ?, version = version + 1 WHERE order_no IN ? AND "+unindexed("status")+" NOT IN (?, ?)",
 		string(status), numbers, string(status), string(models.Cancelled))
-	if err == nil {
-		_, err = eventRows(orders, s.now()).Exec(tx)
+	if err != nil {
+		return err
 	}
-	return err
+	return recordEvents(tx, orders, s.now())
 }
 
 func (s *Service) returnStock(tx *gorm.DB, orders []*models.Order) error {

@@ -127,7 +127,7 @@ func (b *orderBatch) apply(tx *gorm.DB, calls []*orderCall) error {
 	if err := b.window.extend(tx); err != nil {
 		return err
 	}
-	return b.insertOrders(tx, orders)
+	return insertOrders(tx, orders)
 }
 
 // decide returns the order, or the first reason to refuse it. The window comes first, so that
@@ -185,7 +185,7 @@ func settleKeys(tx *gorm.DB, decided []*placement) error {
 	return setTokenState(tx, used, models.StateUsed)
 }
 
-func (b *orderBatch) insertOrders(tx *gorm.DB, orders []*models.Order) error {
+func insertOrders(tx *gorm.DB, orders []*models.Order) error {
 	lines := 0
 	for _, order := range orders {
 		lines += len(order.Items)
@@ -200,5 +200,12 @@ func (b *orderBatch) insertOrders(tx *gorm.DB, orders []*models.Order) error {
 			items.Add(o.OrderNo, item.LineNo, item.SKU, item.Name, item.Quantity, item.UnitPrice, item.TookStock)
 		}
 	}
-	return bulk.ExecAll(tx, b.db.MultiStatements, heads, items, eventRows(orders, b.placedAt))
+	// These must not share a round trip. On Galera with several writers, statements that are sent
+	// together can commit in part, with no error.
+	for _, rows := range []*bulk.Insert{heads, items} {
+		if _, err := rows.Exec(tx); err != nil {
+			return err
+		}
+	}
+	return recordEvents(tx, orders, orders[0].CreatedAt)
 }

@@ -43,7 +43,7 @@ var plantedBugs = []struct {
 	},
 	{name: "orders leave no mark", edits: []Edit{{"service", "marksOf", "return nil"}}, want: WindowLeak},
 	{name: "a cancellation keeps its stock", edits: []Edit{{"service", "returnStock", "return nil"}}, want: WrongStock},
-	{name: "a batch writes one event", edits: []Edit{{"service", "eventRows", "orders = orders[:1]"}}, want: PartialOrder},
+	{name: "no event is written", edits: []Edit{{"service", "recordEvents", "return nil"}}, want: PartialOrder},
 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {

@@ -3,7 +3,6 @@
 package bulk
 
 import (
-	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -76,9 +75,15 @@ func (in *Insert) OrReplace(tx *gorm.DB, columns ...string) *Insert {
 
 // Exec sends the rows, if there are any, and returns the database's count of affected rows.
 func (in *Insert) Exec(tx *gorm.DB) (affected int, err error) {
+	row := List(len(in.columns))
 	for rest := in.values; len(rest) > 0; {
 		rows := in.rowsThatFit(rest)
-		count, err := exec(tx, in.statement(rows), rest[:rows*len(in.columns)])
+		statement := in.head + strings.Repeat(row+",", rows-1) + row + in.tail
+		result, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, statement, rest[:rows*len(in.columns)]...)
+		if err != nil {
+			return 0, err
+		}
+		count, err := result.RowsAffected()
 		if err != nil {
 			return 0, err
 		}
@@ -86,38 +91,6 @@ func (in *Insert) Exec(tx *gorm.DB) (affected int, err error) {
 		rest = rest[rows*len(in.columns):]
 	}
 	return affected, nil
-}
-
-// ExecAll sends several inserts, none of them empty. If the connection allows several statements
-// at once and they are small, they share one round trip, which is most of what they cost.
-func ExecAll(tx *gorm.DB, multiStatements bool, inserts ...*Insert) error {
-	if !multiStatements || slices.ContainsFunc(inserts, func(in *Insert) bool { return in.rowsThatFit(in.values) < in.Len() }) {
-		for _, in := range inserts {
-			if _, err := in.Exec(tx); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	statements, values := make([]string, len(inserts)), make([][]any, len(inserts))
-	for i, in := range inserts {
-		statements[i], values[i] = in.statement(in.Len()), in.values
-	}
-	_, err := exec(tx, strings.Join(statements, ";"), slices.Concat(values...))
-	return err
-}
-
-func exec(tx *gorm.DB, statement string, values []any) (affected int64, err error) {
-	result, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, statement, values...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-func (in *Insert) statement(rows int) string {
-	row := List(len(in.columns))
-	return in.head + strings.Repeat(row+",", rows-1) + row + in.tail
 }
 
 func (in *Insert) rowsThatFit(values []any) int {

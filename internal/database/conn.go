@@ -35,7 +35,6 @@ func newTenure(h *host) *tenure {
 func (t *tenure) connect(ctx context.Context) (driver.Conn, error) {
 	c := &conn{forget: func() bool { return false }}
 	config := t.host.config.Clone()
-	config.MultiStatements = t.server.kind != vitess
 	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
 		socket, err := new(net.Dialer).DialContext(ctx, network, addr)
 		if err == nil {

@@ -25,8 +25,6 @@ type DB struct {
 	// Sharded says that a commit is atomic but not isolated across shards, and that
 	// deadlocks between shards go undetected.
 	Sharded bool
-	// MultiStatements says that statements joined by semicolons may be sent as one.
-	MultiStatements bool
 
 	hosts *hosts // nil for SQLite
 }

@@ -29,6 +29,5 @@ func openMySQL(ctx context.Context, location string) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	sharded := hosts.current.Load().server.kind == vitess
-	return &DB{Write: handle, Read: handle, Sharded: sharded, MultiStatements: !sharded, hosts: hosts}, nil
+	return &DB{Write: handle, Read: handle, Sharded: hosts.current.Load().server.kind == vitess, hosts: hosts}, nil
 }
