@@ -107,7 +107,7 @@ func (a *arena) newServer(e entry) *testrig.Process {
 	}
 	if isBaseline(e.contestant) {
 		server.Path = a.baselineBinary
-		server.Args = append(server.Args, e.contestant, "--dsn", a.db.DSN, fmt.Sprint("--stock-last=", a.StockLast))
+		server.Args = append(server.Args, e.contestant, "--dsn", a.db.DSN, fmt.Sprint("--stock-first=", a.StockFirst))
 	} else {
 		server.Path = a.Binary
 		server.Args = slices.Concat([]string{"serve", "--database", a.db.URL, "--admin-password", testrig.AdminPassword},

@@ -36,8 +36,8 @@ type options struct {
 	Binary    string   `type:"existingfile" placeholder:"FILE" help:"Measure this build of OrderOnce, not the working tree."`
 	ServeFlag []string `sep:"none" placeholder:"FLAG" help:"Give OrderOnce a flag, as in --serve-flag=--duplicate-window=0."`
 
-	Pool      map[string]int `mapsep:"," placeholder:"NAME=SIZE" help:"Skip the trial of pool sizes, as in fiber=32,flash-before/fiber=4."`
-	StockLast bool           `help:"Let the baselines take stock at the end of the transaction, not before writing the order."`
+	Pool       map[string]int `mapsep:"," placeholder:"NAME=SIZE" help:"Skip the trial of pool sizes, as in fiber=32,flash-before/fiber=4."`
+	StockFirst bool           `help:"Have the baselines take stock before writing the order, which is usual and slower."`
 
 	BufferPool     int   `placeholder:"MIB" help:"InnoDB's buffer pool. The default fits the data of the chosen rows."`
 	StoredOrders   int   `default:"5000000" help:"Orders stored for the row aged."`

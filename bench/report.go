@@ -102,8 +102,8 @@ func (s *session) printSetting() error {
 	if len(s.ServeFlag) > 0 {
 		s.printf("- OrderOnce is not on its defaults: `%s`.", strings.Join(s.ServeFlag, " "))
 	}
-	if s.StockLast {
-		s.printf("- The baselines take stock last.")
+	if s.StockFirst {
+		s.printf("- The baselines take stock first.")
 	}
 	if s.baselineBinary == "" {
 		return nil

@@ -20,12 +20,12 @@ import (
 const gcPercent = 400
 
 type options struct {
-	Design    string `arg:"" enum:"textbook,redis,fiber"`
-	Listen    string `required:""`
-	DSN       string `required:""`
-	APIKey    string `required:""`
-	Redis     string `help:"URL of the Redis server, for the redis design."`
-	StockLast bool   `help:"Take stock at the end of the transaction."`
+	Design     string `arg:"" enum:"textbook,redis,fiber"`
+	Listen     string `required:""`
+	DSN        string `required:""`
+	APIKey     string `required:""`
+	Redis      string `help:"URL of the Redis server, for the redis design."`
+	StockFirst bool   `help:"Take stock before writing the order, not at the end of the transaction."`
 }
 
 // server is what the designs share.

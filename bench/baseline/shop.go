@@ -53,10 +53,10 @@ func (s *server) place(tx *gorm.DB, p purchase) ([]byte, error) {
 		return nil, err
 	}
 	steps := []func() error{
-		func() error { return takeStock(tx, skus, wanted) },
 		func() error { return write(tx, &o) },
+		func() error { return takeStock(tx, skus, wanted) },
 	}
-	if s.StockLast {
+	if s.StockFirst {
 		slices.Reverse(steps)
 	}
 	for _, step := range steps {
