@@ -38,7 +38,8 @@ func (t *tenure) connect(ctx context.Context) (driver.Conn, error) {
 	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
 		socket, err := new(net.Dialer).DialContext(ctx, network, addr)
 		if err == nil {
-			c.forget = context.AfterFunc(t.ended, func() { _ = socket.Close() })
+			c.hangUp = func() { _ = socket.Close() }
+			c.forget = context.AfterFunc(t.ended, c.hangUp)
 		}
 		return socket, err
 	}
@@ -75,6 +76,7 @@ type driverConn interface {
 
 type conn struct {
 	driverConn
+	hangUp func()      // closes the socket, from any goroutine
 	forget func() bool // detaches the connection from its tenure
 }
 
@@ -83,9 +85,34 @@ func (c *conn) Close() error {
 	return c.driverConn.Close()
 }
 
+// heeding ends a call as the driver would when ctx ends: by closing the socket. The driver's own
+// way wakes a goroutine twice for every statement, which a lone request feels.
+func (c *conn) heeding(ctx context.Context, call func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, c.hangUp)
+	err := call(context.WithoutCancel(ctx))
+	if !stop() {
+		_ = c.driverConn.Close() // so that the pool drops it
+		return ctx.Err()
+	}
+	return err
+}
+
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (result driver.Result, err error) {
+	err = c.heeding(ctx, func(ctx context.Context) (err error) {
+		result, err = c.driverConn.ExecContext(ctx, query, args)
+		return err
+	})
+	return result, err
+}
+
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	_, err := c.driverConn.BeginTx(ctx, options)
-	return boundedTx{c}, err
+	return boundedTx{c}, c.heeding(ctx, func(ctx context.Context) error {
+		_, err := c.driverConn.BeginTx(ctx, options)
+		return err
+	})
 }
 
 // boundedTx ends a transaction in bounded time. The driver's own Commit heeds no context, so
