@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
 	"syscall"
@@ -173,9 +174,10 @@ func TestWaitersOutliveTheFirstCopy(t *testing.T) {
 
 func TestStuckKeyHoldsUpNobodyElse(t *testing.T) {
 	testrig.EachServerEngine(t, func(t *testing.T, e testrig.Engine) {
-		s, stuck := newShop(t, e, "--wait", "2s"), newOrder()
+		s, stuck := newShop(t, e, "--wait", "5s"), newOrder()
 		stuck.Key = Get(stuck.Customer, "/order-tokens").Expect(t, s.wired.URL, http.StatusOK).Token
-		holder, err := s.db.Begin()
+		// As an instance would hold it: under REPEATABLE READ a lock can spread to the gap beside it.
+		holder, err := s.db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 		require.NoError(t, err)
 		_, err = holder.Exec("UPDATE order_tokens SET claim_id = 1 WHERE token = ?", stuck.Key)
 		require.NoError(t, err)
