@@ -46,14 +46,24 @@ func (c *cluster) testFaults(t *testing.T, gate gate) {
 	run := faults.NewRun(t, gate.database(), []string{gate.database(), gate.database()})
 	run.Drain = func() {
 		db := testrig.OpenSQL(t, gate.database())
-		require.Eventually(t, func() bool {
+		resolved := func() bool {
 			rows, err := db.Query("SHOW UNRESOLVED TRANSACTIONS FOR " + keyspace)
 			if err != nil {
 				return false
 			}
 			defer rows.Close()
 			return !rows.Next() && rows.Err() == nil
-		}, faults.Patience, 100*time.Millisecond)
+		}
+		for start := time.Now(); !resolved() && time.Since(start) < 20*time.Second; {
+			time.Sleep(100 * time.Millisecond)
+		}
+		if !resolved() {
+			t.Log("Vitess left transactions unresolved; reparenting, as an operator must")
+			for i := range c.shards {
+				c.reparent(i)
+			}
+		}
+		require.Eventually(t, resolved, faults.Patience, 100*time.Millisecond)
 	}
 	run.Add(
 		faults.Kill("vtgate", 1, gate.Process),
@@ -67,15 +77,20 @@ func (c *cluster) testFaults(t *testing.T, gate gate) {
 		}},
 		// Once VTOrc has repaired it, the tablet resolves no abandoned transaction until it changes its role.
 		faults.Fault{Name: "kill -9 a primary's mysqld, then reparent", Copies: 1, Inject: func(random *rand.Rand) {
-			pair := &c.shards[random.IntN(len(c.shards))]
-			pair[0].mysqld.Kill()
-			pair[0].mysqld.Start()
+			shard := random.IntN(len(c.shards))
+			c.shards[shard][0].mysqld.Kill()
+			c.shards[shard][0].mysqld.Start()
 			c.awaitCommand(t, "", "migrate", "--database", gate.database()) // which commits on every shard
-			pair[0], pair[1] = pair[1], pair[0]
-			c.promote(pair[0])
+			c.reparent(shard)
 		}},
 	)
 	run.MustHold(t)
+}
+
+func (c *cluster) reparent(shard int) {
+	pair := &c.shards[shard]
+	pair[0], pair[1] = pair[1], pair[0]
+	c.promote(pair[0])
 }
 
 // A batch commits on one shard before the other, so an order's mark can be seen before the order.

@@ -59,10 +59,19 @@ func hasNumber(err error, numbers ...uint16) bool {
 
 // Redact returns an error's text for a log. Of a message from the server it keeps the number
 // alone, because the words may quote customers' data.
-func Redact(err error) string {
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	if !ok {
-		return err.Error()
+func Redact(err error) string { return redact(err.Error(), err) }
+
+// redact visits every error that err wraps or joins.
+func redact(text string, err error) string {
+	switch err := err.(type) { //nolint:errorlint // errors.As would stop at the first
+	case *mysql.MySQLError:
+		return strings.ReplaceAll(text, err.Error(), fmt.Sprintf("MySQL error %d (%s)", err.Number, err.SQLState))
+	case interface{ Unwrap() error }:
+		return redact(text, err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, inner := range err.Unwrap() {
+			text = redact(text, inner)
+		}
 	}
-	return strings.ReplaceAll(err.Error(), refusal.Error(), fmt.Sprintf("MySQL error %d (%s)", refusal.Number, refusal.SQLState))
+	return text
 }
