@@ -3,6 +3,10 @@
 package bulk
 
 import (
+	"cmp"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
 	"strings"
 
 	"gorm.io/gorm"
@@ -20,7 +24,7 @@ type Insert struct {
 	head    string
 	columns []string
 	tail    string
-	values  []any
+	values  []driver.Value
 	singly  bool
 }
 
@@ -29,13 +33,17 @@ func Into(table string, rows int, columns ...string) *Insert {
 	return &Insert{
 		head:    "INSERT INTO " + table + " (" + strings.Join(columns, ",") + ") VALUES ",
 		columns: columns,
-		values:  make([]any, 0, rows*len(columns)),
+		values:  make([]driver.Value, 0, rows*len(columns)),
 	}
 }
 
 // Add appends a row. Rows that others may also insert must come sorted by key, or the
 // two deadlock.
-func (in *Insert) Add(values ...any) { in.values = append(in.values, values...) }
+func (in *Insert) Add(values ...any) {
+	for _, value := range values {
+		in.values = append(in.values, value)
+	}
+}
 
 // Len is the number of rows added.
 func (in *Insert) Len() int { return len(in.values) / len(in.columns) }
@@ -75,11 +83,11 @@ func (in *Insert) OrReplace(tx *gorm.DB, columns ...string) *Insert {
 
 // Exec sends the rows, if there are any, and returns the database's count of affected rows.
 func (in *Insert) Exec(tx *gorm.DB) (affected int, err error) {
-	row := List(len(in.columns))
 	for rest := in.values; len(rest) > 0; {
 		rows := in.rowsThatFit(rest)
-		statement := in.head + strings.Repeat(row+",", rows-1) + row + in.tail
-		result, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, statement, rest[:rows*len(in.columns)]...)
+		recurring := recurringRows(tx, rows, len(in.columns))
+		size := cmp.Or(recurring, rows) * len(in.columns)
+		result, err := in.send(tx, rest[:size], recurring > 0)
 		if err != nil {
 			return 0, err
 		}
@@ -88,12 +96,27 @@ func (in *Insert) Exec(tx *gorm.DB) (affected int, err error) {
 			return 0, err
 		}
 		affected += int(count)
-		rest = rest[rows*len(in.columns):]
+		rest = rest[size:]
 	}
 	return affected, nil
 }
 
-func (in *Insert) rowsThatFit(values []any) int {
+func (in *Insert) send(tx *gorm.DB, values []driver.Value, recurs bool) (sql.Result, error) {
+	ctx, conn, row := tx.Statement.Context, tx.Statement.ConnPool, List(len(in.columns))
+	statement := in.head + strings.Repeat(row+",", len(values)/len(in.columns)-1) + row + in.tail
+	if recurs {
+		if result, err := conn.ExecContext(ctx, statement, Recurring(values)); !errors.Is(err, ErrNotPrepared) {
+			return result, err
+		}
+	}
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	return conn.ExecContext(ctx, statement, args...)
+}
+
+func (in *Insert) rowsThatFit(values []driver.Value) int {
 	if in.singly {
 		return 1
 	}

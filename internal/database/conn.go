@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/internal/txn"
 )
 
@@ -25,15 +27,20 @@ type tenure struct {
 	server server
 	ended  context.Context
 	end    context.CancelFunc
+
+	preparedValues *semaphore.Weighted
 }
 
 func newTenure(h *host) *tenure {
 	ended, end := context.WithCancel(context.Background())
-	return &tenure{host: h, server: h.server, ended: ended, end: end}
+	return &tenure{host: h, server: h.server, ended: ended, end: end, preparedValues: semaphore.NewWeighted(maxPreparedValues)}
 }
 
 func (t *tenure) connect(ctx context.Context) (driver.Conn, error) {
-	c := &conn{forget: func() bool { return false }}
+	c := &conn{
+		forget:   func() bool { return false },
+		prepared: prepared{allowance: t.preparedValues, statements: map[string]driver.Stmt{}},
+	}
 	config := t.host.config.Clone()
 	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
 		socket, err := new(net.Dialer).DialContext(ctx, network, addr)
@@ -78,10 +85,18 @@ type conn struct {
 	driverConn
 	hangUp func()      // closes the socket, from any goroutine
 	forget func() bool // detaches the connection from its tenure
+
+	prepared prepared
+}
+
+func (c *conn) ResetSession(ctx context.Context) error {
+	c.prepared.dropIfIdle()
+	return c.driverConn.ResetSession(ctx)
 }
 
 func (c *conn) Close() error {
 	c.forget()
+	c.prepared.forget()
 	return c.driverConn.Close()
 }
 
@@ -100,9 +115,25 @@ func (c *conn) heeding(ctx context.Context, call func(context.Context) error) er
 	return err
 }
 
+func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
+	if isRecurring(arg) {
+		return nil
+	}
+	return c.driverConn.CheckNamedValue(arg)
+}
+
+func isRecurring(arg *driver.NamedValue) bool {
+	_, is := arg.Value.(bulk.Recurring)
+	return is
+}
+
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (result driver.Result, err error) {
 	err = c.heeding(ctx, func(ctx context.Context) (err error) {
-		result, err = c.driverConn.ExecContext(ctx, query, args)
+		if len(args) == 1 && isRecurring(&args[0]) {
+			result, err = c.prepared.exec(ctx, c.driverConn, query, args[0].Value.(bulk.Recurring))
+		} else {
+			result, err = c.driverConn.ExecContext(ctx, query, args)
+		}
 		return err
 	})
 	return result, err

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	gormmysql "gorm.io/driver/mysql"
+
+	"github.com/orderonce/orderonce/internal/bulk"
 )
 
 // Idle connections are dropped before the server's wait_timeout drops them.
@@ -21,13 +23,17 @@ func openMySQL(ctx context.Context, location string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	sharded := hosts.current.Load().server.kind == vitess
 	pool := sql.OpenDB(hosts) // which closes hosts when it is closed
 	pool.SetMaxOpenConns(poolSize)
 	pool.SetMaxIdleConns(poolSize)
 	pool.SetConnMaxIdleTime(maxIdleTime)
 	handle, err := openGORM(gormmysql.New(gormmysql.Config{Conn: pool, DisableWithReturning: true}))
+	if err == nil && !sharded { // vtgate would still send text to its shards
+		err = handle.Use(bulk.TakesRecurring{})
+	}
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &DB{Write: handle, Read: handle, Sharded: hosts.current.Load().server.kind == vitess, hosts: hosts}, nil
+	return &DB{Write: handle, Read: handle, Sharded: sharded, hosts: hosts}, nil
 }

@@ -1,6 +1,6 @@
 // Package groupcommit gathers concurrent writes into batches, so that many share one
-// transaction and one flush. Load alone sets the size of a batch: an idle lane starts at
-// once, and arrivals gather behind it.
+// transaction and one flush. Load alone sets the size of a batch: an idle queue starts
+// at once, and arrivals gather behind it.
 package groupcommit
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/internal/turn"
 	"github.com/orderonce/orderonce/internal/txn"
 )
@@ -60,6 +61,8 @@ type Queue[J Job] struct {
 	running int // lanes in use
 	stuck   int // batches that gave up their lanes
 	alone   chan struct{}
+
+	usualSize int // of the larger recent batches
 }
 
 type ticket[J Job] struct {
@@ -135,11 +138,14 @@ func (q *Queue[J]) drain(batch []*ticket[J]) {
 
 // takeLane takes a lane and a batch for it, if there are both. The caller holds q.mu.
 func (q *Queue[J]) takeLane() (batch []*ticket[J]) {
-	if q.running == q.Lanes {
+	// A running lane will soon take those who wait, so a few of them are not worth another.
+	if q.running == q.Lanes || q.running > 0 && len(q.waiting) < q.usualSize*3/4 {
 		return nil
 	}
 	now, weight := time.Now(), 0
-	for len(q.waiting) > 0 && len(batch) < maxBatchJobs {
+	// A batch of a round size repeats the statements of an earlier one. The rest lead the next.
+	size := bulk.RoundDown(min(len(q.waiting), maxBatchJobs))
+	for len(q.waiting) > 0 && len(batch) < size {
 		t := q.waiting[0]
 		if weight += t.job.Weight(); weight > maxBatchWeight && batch != nil {
 			break
@@ -154,6 +160,7 @@ func (q *Queue[J]) takeLane() (batch []*ticket[J]) {
 	}
 	if batch != nil {
 		q.running++
+		q.usualSize = max(len(batch), q.usualSize*3/4)
 	}
 	return batch
 }

@@ -104,3 +104,45 @@ func TestAStuckBatchGivesUpItsLane(t *testing.T) {
 	})
 	require.NoError(t, errors.Join(errs...))
 }
+
+func TestBatchesComeInRoundSizes(t *testing.T) {
+	_, sizes := submit(t, jobs(1+55, 1), succeed)
+	require.Equal(t, []int{1, 48, 7}, sizes)
+}
+
+func TestASecondLaneIsNotSpentOnAFew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started, finish := make(chan int, 8), make(chan struct{})
+		queue := &Queue[job]{Lanes: 2, Run: func(_ context.Context, batch []job) error {
+			started <- len(batch)
+			<-finish
+			return nil
+		}}
+		arrive := func(n int) {
+			for range n {
+				go func() { _ = queue.Do(t.Context(), job{weight: 1}) }()
+				synctest.Wait()
+			}
+		}
+		finishOne := func() {
+			finish <- struct{}{}
+			synctest.Wait()
+		}
+		arrive(2 + 32)
+		finishOne()
+		finishOne()
+		require.Equal(t, []int{1, 1, 32}, []int{<-started, <-started, <-started})
+
+		arrive(23)
+		require.Empty(t, started, "beside a batch of 32")
+		arrive(1)
+		require.Equal(t, 24, <-started)
+
+		arrive(1)
+		finishOne()
+		require.Empty(t, started)
+		finishOne()
+		require.Equal(t, 1, <-started, "once no lane is running")
+		close(finish)
+	})
+}
