@@ -106,6 +106,5 @@ func (s *Service) returnStock(tx *gorm.DB, orders []*models.Order) error {
 			}
 		}
 	}
-	_, err := s.takeStock(tx, quantities) // a product that is untracked by now stays so
-	return err
+	return s.takeQuantities(tx, quantities)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -81,6 +82,11 @@ func (b *orderBatch) claim(tx *gorm.DB, calls []*orderCall) (spent []*orderCall,
 
 func (p *placement) isSpent() bool { return p.token.State == models.StateUsed && !p.inserted }
 
+func (p *placement) isRefusedForItsProducts() bool {
+	_, refused := errors.AsType[*models.Error](p.call.Err) // the window's refusals are other errors
+	return refused
+}
+
 // apply accepts or refuses each order in turn, and writes those that it accepted.
 func (b *orderBatch) apply(tx *gorm.DB, calls []*orderCall) error {
 	var open []*placement
@@ -118,6 +124,11 @@ func (b *orderBatch) apply(tx *gorm.DB, calls []*orderCall) error {
 		b.shelf.take(p.basket)
 		orders = append(orders, order)
 	}
+	if slices.ContainsFunc(open, (*placement).isRefusedForItsProducts) {
+		if err := b.shelf.confirm(tx); err != nil {
+			return err
+		}
+	}
 	if len(orders) == 0 {
 		return nil
 	}
@@ -139,7 +150,7 @@ func (b *orderBatch) decide(p *placement) (*models.Order, error) {
 	if p.earlier == "" && b.window.isHeldByAnother(p) {
 		return nil, idempotency.ErrInProgress
 	}
-	order, err := priceOrder(p.request, b.shelf.products, b.config.Currency)
+	order, err := priceOrder(p.request, b.shelf.product, b.config.Currency)
 	if err != nil {
 		return nil, err
 	}
@@ -196,8 +207,9 @@ func insertOrders(tx *gorm.DB, orders []*models.Order) error {
 	for _, o := range orders {
 		heads.Add(o.OrderNo, o.CustomerID, string(o.PlacedBy), o.Currency, o.Total,
 			o.AdjustmentTotal, string(o.Adjustments), string(o.Metadata), o.DuplicateOf, o.RequestHash, o.BasketHash, o.CreatedAt)
+		orderNo := any(o.OrderNo) // boxed once for all its lines
 		for _, item := range o.Items {
-			items.Add(o.OrderNo, item.LineNo, item.SKU, item.Name, item.Quantity, item.UnitPrice, item.TookStock)
+			items.Add(orderNo, item.LineNo, item.SKU, item.Name, item.Quantity, item.UnitPrice, item.TookStock)
 		}
 	}
 	// These must not share a round trip. On Galera with several writers, statements that are sent

@@ -9,8 +9,8 @@ import (
 )
 
 // priceOrder works out the lines, currency and total of a request.
-func priceOrder(request *models.OrderRequest, products map[string]*models.Product, shopCurrency string) (*models.Order, error) {
-	if err := refuseUnknownProducts(request.Items, products); err != nil {
+func priceOrder(request *models.OrderRequest, catalogue func(sku string) *models.Product, shopCurrency string) (*models.Order, error) {
+	if err := refuseUnknownProducts(request.Items, catalogue); err != nil {
 		return nil, err
 	}
 	order := &models.Order{
@@ -23,7 +23,7 @@ func priceOrder(request *models.OrderRequest, products map[string]*models.Produc
 	}
 	// No sum overflows: there are at most 2,000 terms, and each partial sum is checked.
 	for i, line := range request.Items {
-		item, currency := priceLine(line, products[line.SKU], shopCurrency)
+		item, currency := priceLine(line, catalogue(line.SKU), shopCurrency)
 		if order.Currency = cmp.Or(order.Currency, currency); currency != order.Currency {
 			return nil, models.Invalid(fmt.Sprint("/items/", i), "is priced in %s, but an order has one currency and this one is in %s", currency, order.Currency)
 		}
@@ -67,10 +67,10 @@ func priceLine(line models.Line, product *models.Product, backendCurrency string
 	return item, currency
 }
 
-func refuseUnknownProducts(lines []models.Line, products map[string]*models.Product) error {
+func refuseUnknownProducts(lines []models.Line, catalogue func(sku string) *models.Product) error {
 	var unknown []string
 	for _, line := range lines {
-		if !line.UnitPrice.Given && products[line.SKU] == nil {
+		if !line.UnitPrice.Given && catalogue(line.SKU) == nil {
 			unknown = append(unknown, line.SKU)
 		}
 	}

@@ -120,7 +120,7 @@ func (s *Service) AdjustStock(ctx context.Context, sku, key string, delta int64)
 			err = checkAdjustment(product, delta)
 		}
 		if err == nil {
-			_, err = s.takeStock(tx, map[string]int64{sku: -delta})
+			err = s.takeQuantities(tx, map[string]int64{sku: -delta})
 		}
 		if err != nil {
 			return idempotency.Answer{}, err

@@ -55,6 +55,7 @@ type Service struct {
 	moves       *groupcommit.Queue[*move]
 	publishers  turn.Gate
 
+	ample    *ampleProducts
 	attempts attemptLog
 }
 
@@ -69,6 +70,9 @@ func New(db *database.DB, config Config) *Service {
 		config:       config,
 		orderAnswers: idempotency.New(db.Write, idempotency.Options{Retention: config.Retention, Wait: config.Wait, Now: config.Now}),
 		stockAnswers: idempotency.New(db.Write, idempotency.Options{Retention: idempotency.Forever, Wait: config.Wait, Now: config.Now}),
+	}
+	if !db.IsSQLite() { // whose upsert cannot tell a changed product from a missing one
+		s.ample = newAmpleProducts()
 	}
 	s.issues = newQueue(s, "tokens", s.issueBatch)
 	s.placements = newQueue(s, "orders", s.placeBatch)
