@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"gorm.io/gorm"
@@ -15,9 +14,6 @@ import (
 // publishBatch is a whole page, so that one batch either empties the outbox or fills a
 // reader's next page.
 const publishBatch = models.MaxPageSize
-
-// wholeOutbox is the number of batches for a sweep, which nobody is waiting for.
-const wholeOutbox = math.MaxInt
 
 // feedBounds is the row of event_feed. The feed holds every position after ExpiredThrough,
 // up to LastPosition.
@@ -38,7 +34,6 @@ func (s *Service) publish(ctx context.Context, maxBatches int) error {
 			return err
 		}
 		var moved int
-		start := time.Now()
 		// Readers of one instance wait for each other in memory, and not on connections.
 		err := s.publishers.Do(ctx, "feed", time.Now().Add(s.config.Wait), func(bool) error {
 			return txn.Run(ctx, s.db.Write, func(tx *gorm.DB) (err error) {
@@ -49,11 +44,22 @@ func (s *Service) publish(ctx context.Context, maxBatches int) error {
 		if err != nil || moved < publishBatch {
 			return err
 		}
-		if maxBatches == wholeOutbox {
+	}
+	return nil
+}
+
+// publishBacklog publishes at a sweep's pace. It stops at what is waiting now, because under load
+// the outbox is never empty, and the rest of the sweep must have its turn.
+func (s *Service) publishBacklog(ctx context.Context) error {
+	var waiting int64
+	err := s.read(ctx).Table("event_outbox").Count(&waiting).Error
+	for ; waiting > 0 && err == nil; waiting -= publishBatch {
+		start := time.Now()
+		if err = s.publish(ctx, 1); waiting > publishBatch {
 			bulk.Rest(ctx, start)
 		}
 	}
-	return nil
+	return err
 }
 
 func moveToFeed(tx *gorm.DB) (moved int, err error) {

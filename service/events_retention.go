@@ -16,10 +16,10 @@ const eventRetention = 30 * 24 * time.Hour
 
 var deleteEvents = bulk.Sweep{Table: "events", Key: "position", Where: "delivery IN ? AND position <= ?"}
 
-// sweepEvents empties the outbox, closes the feed's oldest end, and deletes what lies beyond
+// sweepEvents publishes what is waiting, closes the feed's oldest end, and deletes what lies beyond
 // that end unless a receiver still waits for it.
 func (s *Service) sweepEvents(ctx context.Context) error {
-	if err := s.publish(ctx, wholeOutbox); err != nil {
+	if err := s.publishBacklog(ctx); err != nil {
 		return err
 	}
 	longAgo := s.now().Add(-eventRetention)
