@@ -1,8 +1,8 @@
 package handlers
 
 import (
+	"bytes"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -20,14 +20,16 @@ func readBody(c *gin.Context) ([]byte, error) {
 	if c.Request.ContentLength > models.MaxBodyBytes {
 		return nil, errBodyTooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, models.MaxBodyBytes))
+	// A declared length is believed only so far, or silent clients could claim a lot of memory.
+	body := bytes.NewBuffer(make([]byte, 0, min(c.Request.ContentLength, 16<<10)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(c.Writer, c.Request.Body, models.MaxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, errBodyTooLarge
 	}
 	if err != nil {
 		return nil, models.Invalid("", "was cut short, or came too slowly")
 	}
-	return body, nil
+	return body.Bytes(), nil
 }
 
 // headerKey reads the Idempotency-Key header. The advice says what the route wants in it.

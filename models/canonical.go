@@ -7,16 +7,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+var unsortedLines = sync.Pool{New: func() any { return new([]byte) }}
 
 // Canonical is the form of the request that is hashed: the same for every spelling and
 // every order of the lines. Stored orders depend on it, so it must never change, and a
 // member that is added later must leave no trace when it is absent.
 func (r *OrderRequest) Canonical() []byte {
 	lines := make([][]byte, len(r.Items))
-	text := make([]byte, 0, 48*len(r.Items))
+	buffer := unsortedLines.Get().(*[]byte)
+	defer unsortedLines.Put(buffer)
+	text := (*buffer)[:0]
 	for i, line := range r.Items {
 		start := len(text)
 		text = appendString(append(text, `{"sku":`...), line.SKU)
@@ -30,6 +35,7 @@ func (r *OrderRequest) Canonical() []byte {
 		text = append(text, '}')
 		lines[i] = text[start:]
 	}
+	*buffer = text
 	slices.SortFunc(lines, bytes.Compare)
 
 	form := append(make([]byte, 0, len(text)+len(lines)+len(r.canonicalMetadata)+48), `{"items":[`...)
