@@ -35,6 +35,8 @@ func StartEngine(kind testrig.Engine, dir string, bufferPoolMiB int) (*Engine, e
 		e.server, err = kind.LaunchServer(dir, redoLog[kind],
 			fmt.Sprintf("--innodb-buffer-pool-size=%dM", bufferPoolMiB),
 			"--innodb-flush-log-at-trx-commit=1",
+			// Touches the buffer pool's memory beforehand, as a server that has been up for a while has.
+			"--memlock",
 			"--transaction-isolation=READ-COMMITTED", // OrderOnce asks for it; this gives it to the baselines too
 		)
 		if err != nil {
