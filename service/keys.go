@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/models"
@@ -45,27 +46,37 @@ func (s *Service) claimKeys(tx *gorm.DB, claims []*claim, newState models.TokenS
 		return err
 	}
 
-	unread := map[string]*claim{}
-	var keys []string
+	var unread []string
 	for _, c := range claims {
 		c.token, c.inserted = nil, false
 		if !models.IsToken(c.key) && inserted == uuids.Len() {
 			c.token, c.inserted = &models.Token{Token: c.key, CustomerID: c.caller.CustomerID, State: newState}, true
 		} else {
-			unread[c.key], keys = c, append(keys, c.key)
+			unread = append(unread, c.key)
 		}
 	}
-	if len(keys) == 0 {
+	if len(unread) == 0 {
 		return nil
 	}
+	tokens, err := tokensByKey(tx, unread, forUpdate)
+	for _, c := range claims {
+		if token := tokens[c.key]; token != nil {
+			c.token, c.inserted = token, token.ClaimID == claimID
+		}
+	}
+	return err
+}
+
+func tokensByKey(tx *gorm.DB, keys []string, locking ...clause.Expression) (map[string]*models.Token, error) {
 	var rows []*models.Token
-	if err := byIndex(tx, "order_tokens", "PRIMARY").Clauses(forUpdate).Where("token IN ?", keys).Find(&rows).Error; err != nil {
-		return err
+	if err := byIndex(tx, "order_tokens", "PRIMARY").Clauses(locking...).Where("token IN ?", keys).Find(&rows).Error; err != nil {
+		return nil, err
 	}
+	byKey := make(map[string]*models.Token, len(rows))
 	for _, row := range rows {
-		unread[row.Token].token, unread[row.Token].inserted = row, row.ClaimID == claimID
+		byKey[row.Token] = row
 	}
-	return nil
+	return byKey, nil
 }
 
 func setTokenState(tx *gorm.DB, keys []string, state models.TokenState) error {

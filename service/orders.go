@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"database/sql"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/orderonce/orderonce/internal/bulk"
 	"github.com/orderonce/orderonce/models"
 )
 
@@ -16,14 +18,14 @@ var errNoSuchOrder = models.Refuse(models.NotFound, "There is no such order.")
 
 // Order returns an order as it now stands. A nil owner is staff, who see every order.
 func (s *Service) Order(ctx context.Context, owner *models.Caller, orderNo string) (*models.Order, error) {
-	var orders []*models.Order
-	if err := s.read(ctx).Where("order_no = ?", orderNo).Find(&orders).Error; err != nil {
+	order, err := s.orderLookups.find(ctx, orderNo)
+	if err != nil {
 		return nil, err
 	}
-	if len(orders) == 0 || !mayReach(owner, orders[0].CustomerID) {
+	if order == nil || !mayReach(owner, order.CustomerID) {
 		return nil, errNoSuchOrder
 	}
-	return orders[0], loadItems(s.read(ctx), orders)
+	return order, nil
 }
 
 // OrderFilter narrows a list of orders. An empty field does not narrow it.
@@ -84,18 +86,24 @@ func loadItems(db *gorm.DB, orders []*models.Order) error {
 		byNumber[order.OrderNo] = order
 	}
 	for numbers := slices.Sorted(maps.Keys(byNumber)); len(numbers) > 0; {
-		var items []models.OrderItem
-		if err := db.Where("order_no IN ?", numbers).Order("order_no, line_no").Limit(itemsPerQuery).Find(&items).Error; err != nil {
+		query := db.Table("order_items").Select("order_no, line_no, sku, name, quantity, unit_price, took_stock").
+			Where("order_no IN ?", numbers).Order("order_no, line_no").Limit(itemsPerQuery)
+		var item models.OrderItem
+		read := 0
+		err := bulk.Scan(query, func(row *sql.Rows) error {
+			if err := row.Scan(&item.OrderNo, &item.LineNo, &item.SKU, &item.Name, &item.Quantity, &item.UnitPrice, &item.TookStock); err != nil {
+				return err
+			}
+			order := byNumber[item.OrderNo]
+			order.Items = append(order.Items, item)
+			read++
+			return nil
+		})
+		if err != nil || read < itemsPerQuery {
 			return err
 		}
-		for _, item := range items {
-			byNumber[item.OrderNo].Items = append(byNumber[item.OrderNo].Items, item)
-		}
-		if len(items) < itemsPerQuery {
-			break
-		}
 		// The last order may have been cut short, so the next query starts with it.
-		last := items[len(items)-1].OrderNo
+		last := item.OrderNo
 		byNumber[last].Items, numbers = nil, numbers[slices.Index(numbers, last):]
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/orderonce/orderonce/internal/turn"
 	"github.com/orderonce/orderonce/internal/txn"
 	"github.com/orderonce/orderonce/internal/webhook"
+	"github.com/orderonce/orderonce/models"
 )
 
 // Config is the shop's policy. The flags of the same names describe each setting.
@@ -55,6 +56,9 @@ type Service struct {
 	moves       *groupcommit.Queue[*move]
 	publishers  turn.Gate
 
+	orderLookups lookups[models.Order]
+	tokenLookups lookups[models.Token]
+
 	ample    *ampleProducts
 	attempts attemptLog
 }
@@ -78,6 +82,8 @@ func New(db *database.DB, config Config) *Service {
 	s.placements = newQueue(s, "orders", s.placeBatch)
 	s.retirements = newQueue(s, "voids", s.retireBatch)
 	s.moves = newQueue(s, "transitions", s.moveBatch)
+	s.orderLookups = newLookups(s, "order_lookups", ordersByNumber)
+	s.tokenLookups = newLookups(s, "key_lookups", tokensByKey)
 	return s
 }
 

@@ -18,6 +18,7 @@ func (s *Service) Stats(ctx context.Context) metrics.Stats {
 		Retries: txn.Retries(),
 		QueueDepths: map[string]int{
 			"tokens": s.issues.Depth(), "orders": s.placements.Depth(), "voids": s.retirements.Depth(), "transitions": s.moves.Depth(),
+			"order_lookups": s.orderLookups.Depth(), "key_lookups": s.tokenLookups.Depth(),
 		},
 		Pools: s.poolStats(),
 	}

@@ -54,16 +54,15 @@ func (s *Service) issueBatch(ctx context.Context, jobs []*issue) error {
 
 // Token looks up a key, with its order if it has one. A nil owner is staff, who see every key.
 func (s *Service) Token(ctx context.Context, owner *models.Caller, key string) (*models.Token, error) {
-	var token models.Token
-	found := s.read(ctx).Where("token = ?", key).Find(&token)
-	if found.Error != nil {
-		return nil, found.Error
+	token, err := s.tokenLookups.find(ctx, key)
+	if err != nil {
+		return nil, err
 	}
-	if found.RowsAffected == 0 || !mayReach(owner, token.CustomerID) {
+	if token == nil || !mayReach(owner, token.CustomerID) {
 		return nil, errNoSuchKey
 	}
 	token.State = token.StateAt(s.now())
-	return s.withOrder(ctx, &token)
+	return s.withOrder(ctx, token)
 }
 
 func (s *Service) withOrder(ctx context.Context, token *models.Token) (_ *models.Token, err error) {

@@ -13,6 +13,19 @@ func Select(db *gorm.DB, query string, args []any, scan func(row *sql.Rows) erro
 	if err != nil {
 		return err
 	}
+	return each(rows, scan)
+}
+
+// Scan is Select for a query that GORM builds.
+func Scan(query *gorm.DB, scan func(row *sql.Rows) error) error {
+	rows, err := query.Rows()
+	if err != nil {
+		return err
+	}
+	return each(rows, scan)
+}
+
+func each(rows *sql.Rows, scan func(row *sql.Rows) error) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := scan(rows); err != nil {

@@ -46,7 +46,7 @@ type Job interface {
 
 // Queue runs jobs in batches. Set its exported fields before the first call.
 type Queue[J Job] struct {
-	// Run does a batch in one transaction. It may be given a job again, after an error.
+	// Run does a batch, in one transaction if it writes. It may be given a job again, after an error.
 	Run func(ctx context.Context, jobs []J) error
 	// Lanes is how many batches run at once.
 	Lanes int

@@ -59,7 +59,7 @@ func New() *Metrics {
 		}, []string{"method", "route"}),
 		batches: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "orderonce_batch_size",
-			Help:    "Requests that shared one transaction.",
+			Help:    "Requests that shared one transaction or query.",
 			Buckets: prometheus.ExponentialBuckets(1, 2, 9),
 		}, []string{"queue"}),
 	}

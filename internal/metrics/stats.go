@@ -33,7 +33,7 @@ var (
 	databaseUp     = describe("database_up", "1 if the database answered this scrape.")
 	retries        = describe("transaction_retries_total", "Transactions repeated after a deadlock, a stale read or a broken connection.")
 	redisFallbacks = describe("redis_fallbacks_total", "Batches whose duplicates the database decided because Redis could not be trusted.")
-	queueDepth     = describe("queue_depth", "Requests waiting for a transaction.", "queue")
+	queueDepth     = describe("queue_depth", "Requests waiting for a batch.", "queue")
 	backlogRows    = describe("backlog_rows", "Rows that background work is due to handle. Counting stops at 10,000.", "work")
 	backlogAge     = describe("backlog_age_seconds", "How long the oldest of those rows has been due.", "work")
 	poolInUse      = describe("pool_connections_in_use", "Database connections at work.", "pool")
