@@ -79,6 +79,9 @@ func (s *Server) refusalFor(c *gin.Context, err error) *models.Error {
 
 func (s *Server) refuse(c *gin.Context, err error) {
 	refusal := s.refusalFor(c, err)
+	if refusal == errOverloaded {
+		s.delayOverloaded(c.Request.Context())
+	}
 	c.Set(refusalCodeKey{}, string(refusal.Code))
 	status := statuses[refusal.Code]
 	switch status {

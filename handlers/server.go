@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/gin-gonic/gin"
 
@@ -41,6 +42,7 @@ type Server struct {
 	apiKeys     auth.Secrets
 	limiter     *ratelimit.Limiter
 	crossOrigin *http.CrossOriginProtection
+	delayed     atomic.Int64 // refusals for overload that are being held back
 }
 
 // New returns the handler of every route.
