@@ -1,6 +1,8 @@
 package handlers_test
 
 import (
+	"bytes"
+	"os"
 	"testing"
 
 	"github.com/google/uuid"
@@ -40,6 +42,13 @@ func TestErasureRemovesMetadataAndKeepsKeysSpent(t *testing.T) {
 
 		require.Equal(t, "1", s.call(backOffice, "POST /admin/api/customers/shop%2F7/erase", "").is(200).get("orders_erased"))
 		require.Equal(t, 1, s.count("api_idempotency"))
+		if s.db.IsSQLite() {
+			for _, file := range []string{s.db.File, s.db.File + "-wal"} {
+				stored, err := os.ReadFile(file)
+				require.NoError(t, err)
+				require.False(t, bytes.Contains(stored, []byte("Secret Lane")), file)
+			}
+		}
 		require.Equal(t, []string{`{"street":"High Street"}`, "{}"}, s.call(backOffice, "GET /admin/api/orders", "").column("metadata"))
 
 		again := s.order(buyer, key, body).is(201)

@@ -30,7 +30,10 @@ func (s *Service) EraseCustomer(ctx context.Context, customerID string) (erased 
 			return erased, err
 		}
 		if erased += len(numbers); page.NextCursor == nil {
-			return erased, nil
+			if erased > 0 {
+				err = s.db.EmptyLog(ctx)
+			}
+			return erased, err
 		}
 		paging = paging.Following(*page.NextCursor)
 	}

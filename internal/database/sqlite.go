@@ -19,7 +19,10 @@ const (
 	sqliteOptions = "_time_format=sqlite&_timezone=UTC&_busy_timeout=1000"
 	// FULL flushes every commit. secure_delete makes erasure reach the disk. The cache is in KiB, and
 	// the driver takes about twice that, outside Go's heap.
-	sqliteWriterOptions = "&_txlock=immediate&_journal_mode=WAL&_synchronous=FULL&_pragma=secure_delete(1)&_pragma=cache_size(-10000)"
+	sqliteWriterOptions = "&_txlock=immediate&_journal_mode=WAL&_synchronous=FULL&_pragma=secure_delete(1)&_pragma=cache_size(-10000)" +
+		// A batch touches hundreds of pages. By default each statement would copy them to a temporary
+		// file, and every other commit would be followed by a checkpoint.
+		"&_pragma=temp_store(MEMORY)&_pragma=wal_autocheckpoint(8000)"
 	sqliteReaderOptions = "&_query_only=1"
 	sqliteReaders       = 4
 )
@@ -76,6 +79,14 @@ func openSQLitePool(uri string, size int) (*gorm.DB, error) {
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
 	return openGORM(sqlite.New(sqlite.Config{Conn: pool}))
+}
+
+// EmptyLog rids SQLite's log of the earlier versions of pages, unless a reader holds them for over a second.
+func (db *DB) EmptyLog(ctx context.Context) error {
+	if !db.IsSQLite() {
+		return nil
+	}
+	return db.Write.WithContext(ctx).Exec("PRAGMA wal_checkpoint(TRUNCATE)").Error
 }
 
 // LockFile keeps other processes from setting up the same SQLite database until unlock is called.
