@@ -50,11 +50,11 @@ func (s Sweep) Run(ctx context.Context, db *gorm.DB, args ...any) (total int64, 
 	}
 }
 
-// Rest follows a step of background work with a pause twice as long as the step, which leaves
-// the database to requests for two thirds of the time.
+// Rest follows a step of background work with a pause three times as long as the step, which
+// leaves the database to requests for three quarters of the time.
 func Rest(ctx context.Context, stepStart time.Time) {
 	select {
-	case <-time.After(2 * time.Since(stepStart)):
+	case <-time.After(3 * time.Since(stepStart)):
 	case <-ctx.Done():
 	}
 }
