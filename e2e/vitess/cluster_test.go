@@ -127,7 +127,10 @@ func (c *cluster) startTablet(id int, keyspace, shard string) *tablet {
 		"--init-tablet-type", "replica", "--service-map", "grpc-queryservice,grpc-tabletmanager",
 		"--db-socket", mysqld.Socket, "--health-check-interval", "1s",
 		// These bound how long the locks of a dead vtgate's transactions last.
-		"--queryserver-config-transaction-timeout", "5s", "--twopc-abandon-age", "2s")
+		"--queryserver-config-transaction-timeout", "5s", "--twopc-abandon-age", "2s",
+		// Finishing a commit takes a connection from this pool too. At the default of 20, the
+		// transactions that wait for its locks can leave none for it.
+		"--queryserver-config-transaction-cap", "128")
 	return &tablet{alias: alias, shard: keyspace + "/" + shard, mysqld: mysqld, vttablet: vttablet}
 }
 

@@ -46,24 +46,14 @@ func (c *cluster) testFaults(t *testing.T, gate gate) {
 	run := faults.NewRun(t, gate.database(), []string{gate.database(), gate.database()})
 	run.Drain = func() {
 		db := testrig.OpenSQL(t, gate.database())
-		resolved := func() bool {
+		require.Eventually(t, func() bool {
 			rows, err := db.Query("SHOW UNRESOLVED TRANSACTIONS FOR " + keyspace)
 			if err != nil {
 				return false
 			}
 			defer rows.Close()
 			return !rows.Next() && rows.Err() == nil
-		}
-		for start := time.Now(); !resolved() && time.Since(start) < 20*time.Second; {
-			time.Sleep(100 * time.Millisecond)
-		}
-		if !resolved() {
-			t.Log("Vitess left transactions unresolved; reparenting, as an operator must")
-			for i := range c.shards {
-				c.reparent(i)
-			}
-		}
-		require.Eventually(t, resolved, faults.Patience, 100*time.Millisecond)
+		}, faults.Patience, 100*time.Millisecond, "Vitess left transactions unresolved")
 	}
 	run.Add(
 		faults.Kill("vtgate", 1, gate.Process),
