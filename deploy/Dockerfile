@@ -1,5 +1,5 @@
 # From the top of the repository: docker build -f deploy/Dockerfile -t orderonce .
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -3,10 +3,10 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"strings"
 
 	"github.com/gin-gonic/gin"
-	"github.com/go-json-experiment/json"
 
 	"github.com/orderonce/orderonce/models"
 	"github.com/orderonce/orderonce/service"

@@ -1,11 +1,11 @@
 package handlers
 
 import (
+	"encoding/json/v2"
 	"net/http"
 	"strconv"
 
 	"github.com/gin-gonic/gin"
-	"github.com/go-json-experiment/json"
 
 	"github.com/orderonce/orderonce/idempotency"
 )

@@ -3,10 +3,9 @@ package service
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"net/http"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/orderonce/orderonce/idempotency"
 	"github.com/orderonce/orderonce/models"

@@ -2,13 +2,13 @@ package service
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"gorm.io/gorm"
 
 	"github.com/orderonce/orderonce/internal/txn"

@@ -2,13 +2,13 @@ package web
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"html/template"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/orderonce/orderonce/models"
 )

@@ -2,13 +2,13 @@ package main
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"gorm.io/gorm"
 )
 

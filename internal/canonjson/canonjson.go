@@ -6,13 +6,12 @@ package canonjson
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ErrTooDeep means that objects and arrays nest further than was allowed.

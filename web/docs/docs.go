@@ -6,13 +6,13 @@ package docs
 import (
 	"bytes"
 	_ "embed"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"html/template"
 	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 )
 
