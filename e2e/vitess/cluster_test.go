@@ -30,22 +30,35 @@ const (
 	deployDir   = "../../deploy/vitess/"
 )
 
+// tabletsPerShard lets a shard lose its primary and still have a replica to acknowledge commits.
+const tabletsPerShard = 3
+
 var shardNames = []string{"-80", "80-"}
 
-// cluster is etcd, vtctld, VTOrc, a primary and a replica for each shard, and one tablet for the sequences.
+// cluster is etcd, vtctld, VTOrc, the tablets of each shard, and one tablet for the sequences.
 type cluster struct {
 	t        *testing.T
 	dir      string
 	topology []string // flags that every Vitess server takes
 	vtctld   string   // its gRPC address
-	shards   [][2]*tablet
-	ids      *tablet
+	shards   []shard
+	lastID   int // of a tablet
 }
+
+// shard lists its primary first.
+type shard []*tablet
 
 type tablet struct {
 	alias, shard string
 	mysqld       *testrig.Server
 	vttablet     *testrig.Process
+}
+
+func (t *tablet) ownDatabase() string { return "mysql://root@" + t.mysqld.Addr + "/mysql" }
+
+func (t *tablet) kill() {
+	t.mysqld.Kill()
+	t.vttablet.Kill()
 }
 
 type gate struct {
@@ -68,18 +81,20 @@ func startCluster(t *testing.T) *cluster {
 	c.control("CreateKeyspace", "--durability-policy", "semi_sync", keyspace)
 	c.control("CreateKeyspace", "--durability-policy", "none", idsKeyspace)
 
-	c.ids = c.startTablet(1, idsKeyspace, "0")
-	for i, shard := range shardNames {
-		c.shards = append(c.shards, [2]*tablet{c.startTablet(10*i+10, keyspace, shard), c.startTablet(10*i+11, keyspace, shard)})
+	c.promote(c.startTablet(idsKeyspace + "/0"))
+	for _, name := range shardNames {
+		tablets := make(shard, tabletsPerShard)
+		for i := range tablets {
+			tablets[i] = c.startTablet(keyspace + "/" + name)
+		}
+		c.promote(tablets[0])
+		c.shards = append(c.shards, tablets)
 	}
-	c.promote(c.ids)
-	for _, pair := range c.shards {
-		c.promote(pair[0])
-	}
-	// VTOrc makes a restarted primary writable again. With one replica, a shard cannot do without its primary.
+	// Only one fault lets VTOrc fail over, so that in the others a primary gets to come back.
+	c.control("SetVtorcEmergencyReparent", "--disable", keyspace)
 	port = testrig.FreePort()
 	c.start("vtorc", testrig.Listening(testrig.Loopback(port)), []string{"--bind-address", "127.0.0.1", "--port", strconv.Itoa(port)},
-		"--cell", cell, "--allow-emergency-reparent=false", "--instance-poll-time", "1s", "--topo-information-refresh-duration", "3s")
+		"--cell", cell, "--instance-poll-time", "1s", "--topo-information-refresh-duration", "3s")
 
 	c.control("ApplySchema", "--sql-file", deployDir+"ids.sql", idsKeyspace)
 	c.control("ApplyVSchema", "--vschema-file", deployDir+"ids-vschema.json", idsKeyspace)
@@ -87,16 +102,10 @@ func startCluster(t *testing.T) *cluster {
 	return c
 }
 
-// installCommands copies the commands out of Go's build cache, which another user cannot read.
 func (c *cluster) installCommands() {
-	require.NoError(c.t, os.Chmod(c.dir, 0o755))
-	for _, name := range []string{"vtctld", "vtctldclient", "vtgate", "vtorc", "vttablet"} {
-		built, err := exec.Command("go", "tool", "-n", name).Output()
-		require.NoError(c.t, err, "building %s", name)
-		program, err := os.ReadFile(strings.TrimSpace(string(built)))
-		require.NoError(c.t, err)
-		require.NoError(c.t, os.WriteFile(filepath.Join(c.dir, name), program, 0o755))
-	}
+	require.NoError(c.t, os.Chmod(c.dir, 0o755)) // they run as another user
+	output, err := exec.Command("go", "build", "-ldflags=-s", "-o", c.dir, "tool").CombinedOutput()
+	require.NoError(c.t, err, "%s", output)
 }
 
 func (c *cluster) startEtcd() {
@@ -112,16 +121,22 @@ func (c *cluster) startEtcd() {
 	c.topology = []string{"--topo-implementation", "etcd2", "--topo-global-server-address", addr, "--topo-global-root", "/vitess/global"}
 }
 
-func (c *cluster) startTablet(id int, keyspace, shard string) *tablet {
-	mysqld := testrig.MySQL.StartServer(c.t, "--log-bin=binlog", fmt.Sprint("--server-id=", id), "--gtid-mode=ON",
-		"--enforce-gtid-consistency", "--skip-replica-start", "--relay-log=relay", "--relay-log-recovery", "--super-read-only",
+func (c *cluster) startTablet(keyspaceAndShard string) *tablet {
+	keyspace, shard, _ := strings.Cut(keyspaceAndShard, "/")
+	c.lastID++
+	mysqld := testrig.MySQL.StartServer(c.t, "--log-bin=binlog", fmt.Sprint("--server-id=", c.lastID), "--gtid-mode=ON",
+		"--enforce-gtid-consistency", "--skip-replica-start", "--relay-log=relay", "--relay-log-recovery",
 		"--performance-schema=ON", "--mysql-native-password=ON", "--report-host=127.0.0.1",
 		"--plugin-load=rpl_semi_sync_source=semisync_source.so;rpl_semi_sync_replica=semisync_replica.so",
-		"--loose-rpl-semi-sync-source-timeout=1000000000000000000")
+		"--loose-rpl-semi-sync-source-timeout=1000000000000000000",
+		// Not --super-read-only, under which a restarted primary fails to prepare its transactions again.
+		"--read-only",
+		// With workers, half a transaction from a dead primary blocks STOP REPLICA for longer than Vitess waits.
+		"--replica-parallel-workers=0")
 	require.NoError(c.t, os.Chmod(mysqld.Dir, 0o755))
 	require.NoError(c.t, mysqld.Exec(c.accountStatements()...))
 
-	port, alias := testrig.FreePort(), fmt.Sprintf("%s-%010d", cell, id)
+	port, alias := testrig.FreePort(), fmt.Sprintf("%s-%010d", cell, c.lastID)
 	vttablet := c.start("vttablet", testrig.Listening(testrig.Loopback(port)), listenFlags(port, testrig.FreePort()),
 		"--tablet-path", alias, "--tablet-hostname", "127.0.0.1", "--init-keyspace", keyspace, "--init-shard", shard,
 		"--init-tablet-type", "replica", "--service-map", "grpc-queryservice,grpc-tabletmanager",
@@ -131,7 +146,7 @@ func (c *cluster) startTablet(id int, keyspace, shard string) *tablet {
 		// Finishing a commit takes a connection from this pool too. At the default of 20, the
 		// transactions that wait for its locks can leave none for it.
 		"--queryserver-config-transaction-cap", "128")
-	return &tablet{alias: alias, shard: keyspace + "/" + shard, mysqld: mysqld, vttablet: vttablet}
+	return &tablet{alias: alias, shard: keyspaceAndShard, mysqld: mysqld, vttablet: vttablet}
 }
 
 // accountStatements returns the script with which Vitess sets up a new mysqld.

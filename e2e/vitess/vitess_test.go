@@ -4,8 +4,6 @@ package vitess_test
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -27,7 +25,7 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 func TestVitess(t *testing.T) {
 	c := startCluster(t)
 	gate := c.startGate("TWOPC")
-	c.awaitCommand(t, "", "migrate", "--database", gate.database())
+	c.awaitCommits(t, gate)
 
 	// The fault run comes first, because it accounts for every order in the keyspace.
 	t.Run("faults", func(t *testing.T) { c.testFaults(t, gate) })
@@ -42,53 +40,12 @@ func TestVitess(t *testing.T) {
 	t.Run("unsafe set-ups are refused", func(t *testing.T) { c.testRefusals(t, gate) })
 }
 
-func (c *cluster) testFaults(t *testing.T, gate gate) {
-	run := faults.NewRun(t, gate.database(), []string{gate.database(), gate.database()})
-	run.Drain = func() {
-		db := testrig.OpenSQL(t, gate.database())
-		require.Eventually(t, func() bool {
-			rows, err := db.Query("SHOW UNRESOLVED TRANSACTIONS FOR " + keyspace)
-			if err != nil {
-				return false
-			}
-			defer rows.Close()
-			return !rows.Next() && rows.Err() == nil
-		}, faults.Patience, 100*time.Millisecond, "Vitess left transactions unresolved")
-	}
-	run.Add(
-		faults.Kill("vtgate", 1, gate.Process),
-		faults.Fault{Name: "kill -9 a primary's vttablet", Copies: 1, Inject: func(random *rand.Rand) {
-			vttablet := faults.OneOf(random, c.shards)[0].vttablet
-			vttablet.Kill()
-			require.Eventually(t, func() bool {
-				return faults.Get("", "/readyz").Send(t.Context(), run.Instances[0].URL).Status == http.StatusServiceUnavailable
-			}, faults.Patience, 50*time.Millisecond)
-			vttablet.Start()
-		}},
-		// Once VTOrc has repaired it, the tablet resolves no abandoned transaction until it changes its role.
-		faults.Fault{Name: "kill -9 a primary's mysqld, then reparent", Copies: 1, Inject: func(random *rand.Rand) {
-			shard := random.IntN(len(c.shards))
-			c.shards[shard][0].mysqld.Kill()
-			c.shards[shard][0].mysqld.Start()
-			c.awaitCommand(t, "", "migrate", "--database", gate.database()) // which commits on every shard
-			c.reparent(shard)
-		}},
-	)
-	run.MustHold(t)
-}
-
-func (c *cluster) reparent(shard int) {
-	pair := &c.shards[shard]
-	pair[0], pair[1] = pair[1], pair[0]
-	c.promote(pair[0])
-}
-
 // A batch commits on one shard before the other, so an order's mark can be seen before the order.
 func (c *cluster) testHalfSeenCommit(t *testing.T, gate gate, bases []string) {
 	// That time is too short to meet by chance. The second shard deletes this row just before it commits.
-	for _, pair := range c.shards {
-		require.NoError(t, pair[0].mysqld.Exec("CREATE TRIGGER _vt.slow BEFORE DELETE ON _vt.redo_state FOR EACH ROW SET @slept = SLEEP(0.3)"))
-		t.Cleanup(func() { assert.NoError(t, pair[0].mysqld.Exec("DROP TRIGGER _vt.slow")) })
+	for _, tablets := range c.shards {
+		require.NoError(t, tablets[0].mysqld.Exec("CREATE TRIGGER _vt.slow BEFORE DELETE ON _vt.redo_state FOR EACH ROW SET @slept = SLEEP(0.3)"))
+		t.Cleanup(func() { assert.NoError(t, tablets[0].mysqld.Exec("DROP TRIGGER _vt.slow")) })
 	}
 	db := testrig.OpenSQL(t, gate.database())
 	// Priced by the back end, it takes no stock, so nothing but the window makes one order wait for another.
@@ -146,8 +103,8 @@ func (c *cluster) testRefusals(t *testing.T, safe gate) {
 	c.control("ApplyVSchema", "--vschema", string(text), keyspace)
 
 	c.control("SetKeyspaceDurabilityPolicy", "--durability-policy", "none", keyspace)
-	for _, pair := range c.shards {
-		c.promote(pair[1]) // a tablet learns of the policy when it is promoted
+	for _, tablets := range c.shards {
+		c.promote(tablets[1]) // a tablet learns of the policy when it is promoted
 	}
 	c.awaitCommand(t, "semi-sync is not", "migrate", "--database", safe.database())
 }

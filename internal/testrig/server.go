@@ -41,7 +41,11 @@ func (e Engine) StartServer(t testing.TB, flags ...string) *Server {
 func (e Engine) InstallServer(t testing.TB, flags ...string) *Server {
 	t.Helper()
 	e.requireInstalled(t)
-	server, err := e.install(ShortTempDir(t), flags)
+	dir := ShortTempDir(t)
+	blank, err := blankData[e]()
+	must(t, err)
+	must(t, os.CopyFS(dataIn(dir), os.DirFS(blank)))
+	server, err := e.newServer(dir, flags)
 	must(t, err)
 	server.t = t
 	t.Cleanup(server.Kill)
@@ -51,36 +55,68 @@ func (e Engine) InstallServer(t testing.TB, flags ...string) *Server {
 // LaunchServer is StartServer for a program that is not a test. The server's files go in dir, and the
 // caller ends it with Kill or Stop and starts it again with Launch.
 func (e Engine) LaunchServer(dir string, flags ...string) (*Server, error) {
-	server, err := e.install(dir, flags)
+	if err := e.initialize(dir); err != nil {
+		return nil, err
+	}
+	server, err := e.newServer(dir, flags)
 	if err != nil {
 		return nil, err
 	}
 	return server, server.Launch()
 }
 
-func (e Engine) install(dir string, flags []string) (*Server, error) {
+// blankData holds a data directory to copy, because initialising one takes seconds.
+var blankData = map[Engine]func() (string, error){
+	MariaDB: sync.OnceValues(MariaDB.newBlankData),
+	MySQL:   sync.OnceValues(MySQL.newBlankData),
+}
+
+func (e Engine) newBlankData() (string, error) {
+	dir, err := sharedDir()
+	if err == nil {
+		err = e.initialize(dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	return dataIn(dir), os.RemoveAll(filepath.Join(dataIn(dir), "auto.cnf")) // each copy needs its own server UUID
+}
+
+func dataIn(dir string) string { return filepath.Join(dir, "data") }
+
+func placeFlags(dir string) []string {
+	// A private tmpdir, because a starting server deletes the temporary tables that it finds there.
+	flags := []string{"--no-defaults", "--datadir=" + dataIn(dir), "--tmpdir=" + dir}
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--user=root")
+	}
+	return flags
+}
+
+func (e Engine) initialize(dir string) error {
+	program, err := e.serverProgram()
+	if err != nil {
+		return err
+	}
+	flags := []string{"--initialize-insecure", "--innodb-doublewrite=0", "--innodb-flush-method=nosync"}
+	if e == MariaDB {
+		program, flags = "mariadb-install-db", []string{"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"}
+	}
+	if output, err := exec.Command(program, append(placeFlags(dir), flags...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("installing %s: %w\n%s", e, err, output)
+	}
+	return nil
+}
+
+func (e Engine) newServer(dir string, flags []string) (*Server, error) {
 	program, err := e.serverProgram()
 	if err != nil {
 		return nil, err
 	}
-	// A private tmpdir, because a starting server deletes the temporary tables that it finds there.
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir}
-	if os.Geteuid() == 0 {
-		common = append(common, "--user=root")
-	}
-	var installer *exec.Cmd
-	if e == MariaDB {
-		installer = exec.Command("mariadb-install-db", slices.Concat(common,
-			[]string{"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"})...)
-	} else {
-		installer = exec.Command(program, slices.Concat(common,
-			[]string{"--initialize-insecure", "--innodb-doublewrite=0", "--innodb-flush-method=nosync"})...)
+	common := placeFlags(dir)
+	if e == MySQL {
 		common = append(common, "--mysqlx=OFF", "--skip-log-bin")
 	}
-	if output, err := installer.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("installing %s: %w\n%s", e, err, output)
-	}
-
 	port := FreePort()
 	server := &Server{Addr: Loopback(port), Socket: filepath.Join(dir, "socket"), Dir: dir}
 	server.Process = &Process{
