@@ -56,11 +56,6 @@ type tablet struct {
 
 func (t *tablet) ownDatabase() string { return "mysql://root@" + t.mysqld.Addr + "/mysql" }
 
-func (t *tablet) kill() {
-	t.mysqld.Kill()
-	t.vttablet.Kill()
-}
-
 type gate struct {
 	*testrig.Process
 	addr string
@@ -90,7 +85,7 @@ func startCluster(t *testing.T) *cluster {
 		c.promote(tablets[0])
 		c.shards = append(c.shards, tablets)
 	}
-	// Only one fault lets VTOrc fail over, so that in the others a primary gets to come back.
+	// Only one fault lets VTOrc fail over, so that a killed vttablet gets to come back.
 	c.control("SetVtorcEmergencyReparent", "--disable", keyspace)
 	port = testrig.FreePort()
 	c.start("vtorc", testrig.Listening(testrig.Loopback(port)), []string{"--bind-address", "127.0.0.1", "--port", strconv.Itoa(port)},
@@ -125,12 +120,10 @@ func (c *cluster) startTablet(keyspaceAndShard string) *tablet {
 	keyspace, shard, _ := strings.Cut(keyspaceAndShard, "/")
 	c.lastID++
 	mysqld := testrig.MySQL.StartServer(c.t, "--log-bin=binlog", fmt.Sprint("--server-id=", c.lastID), "--gtid-mode=ON",
-		"--enforce-gtid-consistency", "--skip-replica-start", "--relay-log=relay", "--relay-log-recovery",
+		"--enforce-gtid-consistency", "--skip-replica-start", "--relay-log=relay", "--relay-log-recovery", "--super-read-only",
 		"--performance-schema=ON", "--mysql-native-password=ON", "--report-host=127.0.0.1",
 		"--plugin-load=rpl_semi_sync_source=semisync_source.so;rpl_semi_sync_replica=semisync_replica.so",
 		"--loose-rpl-semi-sync-source-timeout=1000000000000000000",
-		// Not --super-read-only, under which a restarted primary fails to prepare its transactions again.
-		"--read-only",
 		// With workers, half a transaction from a dead primary blocks STOP REPLICA for longer than Vitess waits.
 		"--replica-parallel-workers=0")
 	require.NoError(c.t, os.Chmod(mysqld.Dir, 0o755))

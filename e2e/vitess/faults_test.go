@@ -29,36 +29,26 @@ func (c *cluster) testFaults(t *testing.T, gate gate) {
 			}, faults.Patience, 50*time.Millisecond)
 			vttablet.Start()
 		}},
-		// A vttablet that outlives its mysqld loses the locks of the commits that it was finishing.
-		faults.Fault{Name: "kill -9 a primary's mysqld and vttablet, then reparent", Copies: 1, Inject: func(random *rand.Rand) {
-			tablets := faults.OneOf(random, c.shards)
-			tablets[0].kill()
-			tablets[0].mysqld.Start()
-			tablets[0].vttablet.Start()
-			c.awaitCommits(t, gate)
-			// Once VTOrc has repaired it, the tablet resolves no abandoned transaction until it changes its role.
-			tablets[0], tablets[1] = tablets[1], tablets[0]
-			c.promote(tablets[0])
-		}},
-		faults.Fault{Name: "lose a primary for good, then add a blank tablet", Copies: 1, Inject: func(random *rand.Rand) {
+		// It is not restarted: Vitess does not keep commits atomic then. See docs/scaling.md.
+		faults.Fault{Name: "kill -9 a primary's mysqld, and replace its tablet", Copies: 1, Inject: func(random *rand.Rand) {
 			tablets := faults.OneOf(random, c.shards)
 			lost := tablets[0]
 			c.control("SetVtorcEmergencyReparent", "--enable", keyspace)
-			lost.kill()
+			lost.mysqld.Kill()
+			if wholeMachine := random.IntN(2) == 0; wholeMachine {
+				lost.vttablet.Kill()
+			}
 			successor := c.awaitSuccessor(t, tablets)
-			c.control("SetVtorcEmergencyReparent", "--disable", keyspace)
 			run.AwaitOrders(t, "VTOrc's fail-over")
+			c.control("SetVtorcEmergencyReparent", "--disable", keyspace)
+
+			lost.vttablet.Kill()
 			c.control("DeleteTablets", "--allow-primary", lost.alias)
 			tablets[0], tablets[successor] = tablets[successor], c.startTablet(lost.shard)
 			awaitCatchUp(t, tablets[successor], tablets[0])
 		}},
 	)
 	run.MustHold(t)
-}
-
-// awaitCommits relies on migrate, which tries a commit on every shard.
-func (c *cluster) awaitCommits(t *testing.T, gate gate) {
-	c.awaitCommand(t, "", "migrate", "--database", gate.database())
 }
 
 // awaitSuccessor returns the index of the replica that VTOrc promotes.

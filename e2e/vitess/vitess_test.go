@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 func TestVitess(t *testing.T) {
 	c := startCluster(t)
 	gate := c.startGate("TWOPC")
-	c.awaitCommits(t, gate)
+	c.awaitCommand(t, "", "migrate", "--database", gate.database())
 
 	// The fault run comes first, because it accounts for every order in the keyspace.
 	t.Run("faults", func(t *testing.T) { c.testFaults(t, gate) })
