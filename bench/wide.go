@@ -13,6 +13,7 @@ type wideRow struct {
 }
 
 var wideRows = []wideRow{
+	{"ceiling", "A request that does nothing", ceilingRow},
 	{"jwt", "Customers with a JWT", jwtRow},
 	{"guests", "Guests", guestsRow},
 	{"checkout", "A token, then an order", checkoutRow},

@@ -17,6 +17,15 @@ const (
 	longRuns = 2
 )
 
+// ceilingRow shows the rate that HTTP alone allows on this machine, which no other row can pass.
+func ceilingRow(s *session, sh *sheet) error {
+	return s.againstPlain(sh, entry{label: "GET /healthz", workload: timed(func(_ *arena, c *load.Conn) error {
+		c.Start(http.MethodGet, "/healthz")
+		_, err := c.Expect(http.StatusOK, nil)
+		return err
+	})})
+}
+
 func memoryRow(s *session, sh *sheet) error {
 	return s.inArena(entry{}, func(a *arena) error {
 		for range memoryStages {
