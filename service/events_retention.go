@@ -67,16 +67,18 @@ func (s *Service) expireFeed(ctx context.Context, longAgo time.Time) (expiredThr
 	}
 }
 
-// eventsInvariant leaves a day's room for clocks that differ. It is a union and not a join
-// because the outbox has no index on order_no. Each table is sharded by that column, so
-// every shard can check its own rows.
+// eventsInvariant leaves a day's room for clocks that differ. An order's n events are its versions
+// 1 to n if their powers of two add up to n ones in a row. It joins, because vtgate would fetch
+// every row of a union, and it joins groups, because the outbox has no index on order_no.
 func (s *Service) eventsInvariant() invariant {
 	recent := s.now().Add(24*time.Hour - eventRetention).Format(time.DateTime)
+	tally := func(table string) string {
+		return `(SELECT order_no, COUNT(*) AS n, SUM(1 << version) AS bits FROM ` + table + ` GROUP BY order_no)`
+	}
 	return invariant{"each version of a recent order has exactly one event",
-		`SELECT order_no FROM (
-		   SELECT order_no, version AS latest, 0 AS announced FROM orders WHERE created_at > '` + recent + `'
-		   UNION ALL SELECT order_no, 0, version FROM events
-		   UNION ALL SELECT order_no, 0, version FROM event_outbox) AS versions
-		 GROUP BY order_no HAVING MAX(latest) > 0 AND
-		   (MAX(announced) <> MAX(latest) OR COUNT(*) <> MAX(latest) + 1 OR COUNT(DISTINCT announced) <> COUNT(*))`}
+		`SELECT o.order_no FROM orders o
+		 LEFT JOIN ` + tally("events") + ` e ON e.order_no = o.order_no
+		 LEFT JOIN ` + tally("event_outbox") + ` x ON x.order_no = o.order_no
+		 WHERE o.created_at > '` + recent + `' AND (COALESCE(e.n, 0) + COALESCE(x.n, 0) <> o.version
+		   OR COALESCE(e.bits, 0) + COALESCE(x.bits, 0) <> (2 << o.version) - 2)`}
 }

@@ -88,13 +88,18 @@ func (s *Service) ImportProducts(ctx context.Context, file io.Reader, options Im
 // productCurrencies tells the currency that a product keeps if its row names none. It must be
 // known before the price is read, because it decides whether 15 is 15 minor units or 1,500.
 func (s *Service) productCurrencies(ctx context.Context) (func(sku string) string, error) {
+	const productsPerQuery = 5000 // a Vitess tablet returns 10,000 rows at most
 	var others []models.Product
-	if err := s.read(ctx).Select("sku", "currency").Where("currency <> ?", s.config.Currency).Find(&others).Error; err != nil {
+	currencies := map[string]string{}
+	err := s.read(ctx).Select("sku", "currency").Where("currency <> ?", s.config.Currency).
+		FindInBatches(&others, productsPerQuery, func(*gorm.DB, int) error {
+			for _, product := range others {
+				currencies[product.SKU] = product.Currency
+			}
+			return nil
+		}).Error
+	if err != nil {
 		return nil, fmt.Errorf("read the products' currencies: %w", err)
-	}
-	currencies := make(map[string]string, len(others))
-	for _, product := range others {
-		currencies[product.SKU] = product.Currency
 	}
 	return func(sku string) string { return cmp.Or(currencies[sku], s.config.Currency) }, nil
 }

@@ -152,10 +152,10 @@ func (c *cluster) accountStatements() []string {
 	return statements[:len(statements)-1]
 }
 
-func (c *cluster) startGate(transactionMode string) gate {
+func (c *cluster) startGate(transactionMode string, flags ...string) gate {
 	mysqlPort := testrig.FreePort()
 	addr := testrig.Loopback(mysqlPort)
-	return gate{addr: addr, Process: c.start("vtgate", testrig.Listening(addr), listenFlags(testrig.FreePort(), testrig.FreePort()),
+	return gate{addr: addr, Process: c.start("vtgate", testrig.Listening(addr), append(listenFlags(testrig.FreePort(), testrig.FreePort()), flags...),
 		"--cell", cell, "--cells-to-watch", cell, "--tablet-types-to-wait", "PRIMARY", "--transaction-mode", transactionMode,
 		"--mysql-server-bind-address", "127.0.0.1", "--mysql-server-port", strconv.Itoa(mysqlPort), "--mysql-auth-server-impl", "none")}
 }

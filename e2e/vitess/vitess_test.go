@@ -35,6 +35,13 @@ func TestVitess(t *testing.T) {
 		t.Run("the window holds while a commit is seen half-way", func(t *testing.T) { c.testHalfSeenCommit(t, gate, bases) })
 	})
 	t.Run("orders are spread and their ids are unique", func(t *testing.T) { testSpread(t, gate) })
+	t.Run("an audit leaves the rows on their shards", func(t *testing.T) {
+		// This vtgate refuses at a few hundred orders what any would refuse at 10,000 a shard.
+		frugal := c.startGate("TWOPC", "--max-memory-rows", "50")
+		defer frugal.Kill()
+		require.Greater(t, faults.Count(t, testrig.OpenSQL(t, gate.database()), "SELECT COUNT(*) FROM orders"), 200)
+		c.awaitCommand(t, "", "audit", "--database", frugal.database())
+	})
 	t.Run("every route works", func(t *testing.T) { testRoutes(t, gate) })
 	t.Run("a page holds more lines than a tablet returns at once", func(t *testing.T) { testLargeOrders(t, gate) })
 	t.Run("unsafe set-ups are refused", func(t *testing.T) { c.testRefusals(t, gate) })
