@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -81,7 +82,7 @@ func (s *shop) another(options ...option) *shop {
 		Now: func() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) },
 	}
 	callers := handlers.Config{APIKeys: []string{testrig.APIKey}, AdminPassword: testrig.AdminPassword, JWTs: jwts, Guests: true, Log: log}
-	for _, apply := range append(s.options[:len(s.options):len(s.options)], options...) {
+	for _, apply := range append(slices.Clip(s.options), options...) {
 		apply(&policy, &callers)
 	}
 	other.service = service.New(other.db, policy)
@@ -118,7 +119,7 @@ func backendFor(id string) caller { return backOffice.with("X-Customer-Id", id) 
 
 func customer(id string) caller { return caller{"Authorization", "Bearer " + testrig.JWT(id)} }
 
-func (c caller) with(headers ...string) caller { return append(c[:len(c):len(c)], headers...) }
+func (c caller) with(headers ...string) caller { return append(slices.Clip(c), headers...) }
 
 type reply struct {
 	t      *testing.T

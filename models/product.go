@@ -76,7 +76,7 @@ func ParseProductChange(sku string, body []byte) (ProductChange, error) {
 		return ProductChange{}, Invalid("/price", "%v", errRequired)
 	}
 	change := ProductChange{
-		Product:   Product{SKU: sku, Name: sent.Name, Price: sent.Price.Value, Currency: sent.Currency},
+		SKU: sku, Name: sent.Name, Price: sent.Price.Value, Currency: sent.Currency,
 		KeepStock: !sent.Stock.Given && !sent.Stock.Null,
 	}
 	if sent.Stock.Given {

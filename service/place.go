@@ -43,7 +43,7 @@ func orderScope(customerID string) string { return "POST /orders " + customerID 
 
 // PlaceOrder makes the key's one order, or replays the answer that the key already has.
 func (s *Service) PlaceOrder(ctx context.Context, caller models.Caller, key string, request *models.OrderRequest) (idempotency.Result, error) {
-	p := &placement{claim: claim{key: key, caller: caller}, request: request, basket: request.Basket()}
+	p := &placement{key: key, caller: caller, request: request, basket: request.Basket()}
 	p.call.Request = idempotency.Request{Scope: orderScope(caller.CustomerID), Key: key, Payload: request.Canonical()}
 	p.call.Input = p
 	p.basketHash = p.basket.Hash()
@@ -53,7 +53,7 @@ func (s *Service) PlaceOrder(ctx context.Context, caller models.Caller, key stri
 	if errors.Is(err, errLapsed) {
 		// "Expired" is final, so it is written down first: an instance with a slower clock
 		// could otherwise still place the order, and may just have done so.
-		err = s.retirements.Do(ctx, &retirement{claim: claim{key: key, caller: caller}, as: models.StateExpired})
+		err = s.retirements.Do(ctx, &retirement{key: key, caller: caller, as: models.StateExpired})
 		if err == nil || errors.Is(err, errNoSuchKey) {
 			err = s.placements.Do(ctx, p)
 		}

@@ -26,7 +26,7 @@ func (r *retirement) Outcome() error {
 
 // Void settles a key: it is returned either used, with its order, or voided for ever.
 func (s *Service) Void(ctx context.Context, caller models.Caller, key string) (*models.Token, error) {
-	job := &retirement{claim: claim{key: key, caller: caller}, as: models.StateVoided}
+	job := &retirement{key: key, caller: caller, as: models.StateVoided}
 	if err := s.retirements.Do(ctx, job); err != nil {
 		return nil, err
 	}
