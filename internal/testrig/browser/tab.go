@@ -105,7 +105,8 @@ func (tab *Tab) aim(selector string) (x, y float64) {
 		const box = element.getClientRects()[0];
 		const point = [box.x + box.width / 2, box.y + box.height / 2];
 		const enabled = !element.matches(":disabled, [aria-disabled=true]");
-		enabled && element.contains(document.elementFromPoint(...point)) ? point : null;
+		const laidOut = document.readyState === "complete"; // a late style sheet moves everything
+		laidOut && enabled && element.contains(document.elementFromPoint(...point)) ? point : null;
 	}`, selector))
 	return point[0], point[1]
 }
