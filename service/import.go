@@ -88,11 +88,10 @@ func (s *Service) ImportProducts(ctx context.Context, file io.Reader, options Im
 // productCurrencies tells the currency that a product keeps if its row names none. It must be
 // known before the price is read, because it decides whether 15 is 15 minor units or 1,500.
 func (s *Service) productCurrencies(ctx context.Context) (func(sku string) string, error) {
-	const productsPerQuery = 5000 // a Vitess tablet returns 10,000 rows at most
 	var others []models.Product
 	currencies := map[string]string{}
 	err := s.read(ctx).Select("sku", "currency").Where("currency <> ?", s.config.Currency).
-		FindInBatches(&others, productsPerQuery, func(*gorm.DB, int) error {
+		FindInBatches(&others, rowsPerQuery, func(*gorm.DB, int) error {
 			for _, product := range others {
 				currencies[product.SKU] = product.Currency
 			}

@@ -75,9 +75,6 @@ func ordersByNumber(tx *gorm.DB, numbers []string, locking ...clause.Expression)
 	return byNumber, loadItems(tx, orders)
 }
 
-// itemsPerQuery is more than any one order has, and less than the 10,000 rows that Vitess returns.
-const itemsPerQuery = 8000
-
 // loadItems fills in the lines of orders, no two of which may have the same number.
 func loadItems(db *gorm.DB, orders []*models.Order) error {
 	db = db.Session(&gorm.Session{}) // so that each query starts from the caller's conditions
@@ -87,7 +84,7 @@ func loadItems(db *gorm.DB, orders []*models.Order) error {
 	}
 	for numbers := slices.Sorted(maps.Keys(byNumber)); len(numbers) > 0; {
 		query := db.Table("order_items").Select("order_no, line_no, sku, name, quantity, unit_price, took_stock").
-			Where("order_no IN ?", numbers).Order("order_no, line_no").Limit(itemsPerQuery)
+			Where("order_no IN ?", numbers).Order("order_no, line_no").Limit(rowsPerQuery)
 		var item models.OrderItem
 		read := 0
 		err := bulk.Scan(query, func(row *sql.Rows) error {
@@ -99,7 +96,7 @@ func loadItems(db *gorm.DB, orders []*models.Order) error {
 			read++
 			return nil
 		})
-		if err != nil || read < itemsPerQuery {
+		if err != nil || read < rowsPerQuery {
 			return err
 		}
 		// The last order may have been cut short, so the next query starts with it.

@@ -10,6 +10,9 @@ import (
 	"github.com/orderonce/orderonce/internal/txn"
 )
 
+// rowsPerQuery is more than any one order has lines, and less than the 10,000 rows that Vitess returns.
+const rowsPerQuery = 8000
+
 var forUpdate = clause.Locking{Strength: clause.LockingStrengthUpdate}
 
 // byIndex starts a query that must use an index. Left to itself MySQL may scan, and a
