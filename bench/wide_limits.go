@@ -17,7 +17,7 @@ const (
 	longRuns = 2
 )
 
-// ceilingRow shows the rate that HTTP alone allows on this machine, which no other row can pass.
+// ceilingRow shows the rate that OrderOnce's HTTP alone allows on this machine.
 func ceilingRow(s *session, sh *sheet) error {
 	return s.againstPlain(sh, entry{label: "GET /healthz", workload: timed(func(_ *arena, c *load.Conn) error {
 		c.Start(http.MethodGet, "/healthz")
