@@ -21,6 +21,9 @@ const (
 	lockAll
 )
 
+// guardsWorthARead is how many products' details the database checks in the time of one query.
+const guardsWorthARead = 32
+
 // shelf is a batch's view of its products. It decides without locks and takes the stock last,
 // under a guard, so that popular products are locked for as short a time as can be.
 type shelf struct {
@@ -29,6 +32,8 @@ type shelf struct {
 	lots    map[string]*lot
 	// assumed are the lots whose products came from memory.
 	assumed []*lot
+	// assumedDetails says that a name or a price came from memory too, and not only stock.
+	assumedDetails bool
 }
 
 // lot is a batch's share of one SKU.
@@ -36,6 +41,7 @@ type lot struct {
 	sku           string
 	product       *models.Product // nil if it is not in the catalogue
 	wanted, taken int64
+	quoted        bool // a line takes its name or price from the product
 }
 
 func (l *lot) isTracked() bool { return l.product != nil && l.product.Stock != nil }
@@ -48,36 +54,49 @@ func (s *shelf) load(tx *gorm.DB, placements []*placement) error {
 			return err
 		}
 	}
-	portions := 0
-	for _, p := range placements {
-		portions += len(p.basket)
-	}
-	lots := make([]lot, 0, portions)
-	s.lots, s.assumed = make(map[string]*lot, portions), nil
-	for _, p := range placements {
-		for _, portion := range p.basket {
-			l := s.lots[portion.SKU]
-			if l == nil {
-				lots = append(lots, lot{sku: portion.SKU})
-				l = &lots[len(lots)-1]
-				s.lots[l.sku] = l
-			}
-			l.wanted += portion.Quantity
-		}
-	}
+	lots, quoted := s.gather(placements)
+	// A back end that sets its own prices quotes few products. Reading those is cheaper than
+	// guarding the details of all.
+	recallQuoted := quoted*guardsWorthARead > len(lots)
+	s.assumed, s.assumedDetails = nil, false
 	var unknown []*lot
 	for i := range lots {
 		l := &lots[i]
-		if s.caution == assumeAmple {
+		if s.caution == assumeAmple && (recallQuoted || !l.quoted) {
 			l.product = s.ample.recall(l.sku, l.wanted)
 		}
 		if l.product != nil {
-			s.assumed = append(s.assumed, l)
+			s.assumed, s.assumedDetails = append(s.assumed, l), s.assumedDetails || l.quoted
 		} else {
 			unknown = append(unknown, l)
 		}
 	}
 	return s.read(tx, unknown)
+}
+
+// gather sums the lines into lots, and counts the lots that are quoted.
+func (s *shelf) gather(placements []*placement) (lots []lot, quoted int) {
+	lines := 0
+	for _, p := range placements {
+		lines += len(p.request.Items)
+	}
+	lots, s.lots = make([]lot, 0, lines), make(map[string]*lot, lines)
+	for _, p := range placements {
+		for _, line := range p.request.Items {
+			l := s.lots[line.SKU]
+			if l == nil {
+				lots = append(lots, lot{sku: line.SKU})
+				l = &lots[len(lots)-1]
+				s.lots[l.sku] = l
+			}
+			l.wanted += line.Quantity.Value
+			if !l.quoted && (line.Name == nil || !line.UnitPrice.Given) {
+				l.quoted = true
+				quoted++
+			}
+		}
+	}
+	return lots, quoted
 }
 
 // lock takes nothing of each product that the last attempt found, for the sake of its lock.
@@ -157,7 +176,7 @@ func (s *shelf) commit(tx *gorm.DB) error {
 			taken = append(taken, l)
 		}
 	}
-	complete, err := s.takeStock(tx, taken, s.assumed != nil)
+	complete, err := s.takeStock(tx, taken, s.assumedDetails)
 	if err == nil && !complete {
 		return s.tryAgain()
 	}
