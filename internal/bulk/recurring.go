@@ -14,7 +14,7 @@ import (
 type Recurring []driver.Value
 
 // ErrNotPrepared is how a connection declines a Recurring statement, having run nothing.
-var ErrNotPrepared = errors.New("there is no room for another prepared statement")
+var ErrNotPrepared = errors.New("the statement is not prepared")
 
 // TakesRecurring is the GORM plugin that marks a database whose connections take Recurring.
 type TakesRecurring struct{}
@@ -26,7 +26,9 @@ func (TakesRecurring) Name() string { return "takes recurring" }
 func (TakesRecurring) Initialize(*gorm.DB) error { return nil }
 
 const (
-	minRecurringRows = 16
+	// Under light load every statement has a few rows, so those sizes recur as they are.
+	fewRows          = 8
+	minRoundRows     = 16
 	maxRecurringRows = 512
 	// A further statement costs about as much as parsing this many values.
 	valuesWorthAStatement = 512
@@ -35,7 +37,7 @@ const (
 // RoundDown returns the largest of 16, 24, 32, 48, 64, 96, 128, 256 and so on that is at most n,
 // or a smaller n as it is. Statements with that many rows are few enough to keep prepared.
 func RoundDown(n int) int {
-	if n < minRecurringRows {
+	if n < minRoundRows {
 		return n
 	}
 	power := 1 << (bits.Len(uint(n)) - 1)
@@ -48,7 +50,7 @@ func RoundDown(n int) int {
 // recurringRows returns how many of the rows to send as a recurring statement, or 0.
 func recurringRows(tx *gorm.DB, rows, columns int) int {
 	round := min(RoundDown(rows), maxRecurringRows)
-	worthwhile := round >= minRecurringRows && (round == rows || round*columns >= valuesWorthAStatement)
+	worthwhile := rows <= fewRows || round >= minRoundRows && (round == rows || round*columns >= valuesWorthAStatement)
 	if !worthwhile || tx.Plugins[TakesRecurring{}.Name()] == nil {
 		return 0
 	}

@@ -52,18 +52,26 @@ func TestRecurringStatements(t *testing.T) {
 			return status.Value
 		}
 
-		for _, count := range []int{1, 15, 17, 100} {
+		for _, count := range []int{1, 48} {
+			insertAndCompare(t, db, count)
+		}
+		require.Zero(t, prepared(), "sizes that have not recurred")
+		for _, count := range []int{15, 15, 17, 17, 100, 100} {
 			insertAndCompare(t, db, count)
 		}
 		require.Zero(t, prepared(), "odd sizes that are not worth a second statement")
-		for _, count := range []int{48, 48, 2*512 + 48, 512 + 7} {
+		for _, count := range []int{1, 1, 48, 48, 2*512 + 48, 512 + 9} {
 			insertAndCompare(t, db, count)
 		}
-		require.Equal(t, 2, prepared(), "for 48 rows and for 512")
+		require.Equal(t, 3, prepared(), "for 1 row, for 48 and for 512")
 
 		eventually(t, func() bool { return prepared() == 0 }) // once they are no longer used
 
 		require.NoError(t, server.Exec("SET GLOBAL max_prepared_stmt_count = 0"))
 		insertAndCompare(t, db, 48)
+		insertAndCompare(t, db, 48)
+		require.NoError(t, server.Exec("SET GLOBAL max_prepared_stmt_count = 100"))
+		insertAndCompare(t, db, 48)
+		require.Zero(t, prepared(), "a busy connection does not keep asking a server that had no room")
 	})
 }
