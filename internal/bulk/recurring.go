@@ -51,7 +51,8 @@ func RoundDown(n int) int {
 func recurringRows(tx *gorm.DB, rows, columns int) int {
 	round := min(RoundDown(rows), maxRecurringRows)
 	worthwhile := rows <= fewRows || round >= minRoundRows && (round == rows || round*columns >= valuesWorthAStatement)
-	if !worthwhile || tx.Plugins[TakesRecurring{}.Name()] == nil {
+	// GORM's own prepared statements do not pass their arguments by the connection.
+	if !worthwhile || tx.PrepareStmt || tx.Plugins[TakesRecurring{}.Name()] == nil {
 		return 0
 	}
 	return round
