@@ -101,3 +101,22 @@ func testLargeOrders(t *testing.T, gate gate) {
 	page := faults.Get(customer, "/orders").Expect(t, base, http.StatusOK)
 	assert.Equal(t, orders*lines, strings.Count(string(page.Body), `"bead"`))
 }
+
+func testLargeCatalogue(t *testing.T, gate gate) {
+	const parts, perPart = 11, 2000
+	load := func(csv string) {
+		file := filepath.Join(t.TempDir(), "catalogue.csv")
+		require.NoError(t, os.WriteFile(file, []byte(csv), 0o600))
+		output, err := testrig.Run(t, "products", "import", file, "--database", gate.database())
+		require.NoError(t, err, output)
+	}
+	for part := range parts {
+		rows := []string{"sku,name,price,currency"}
+		for i := range perPart {
+			rows = append(rows, fmt.Sprintf("yen-%05d,Tea,1,JPY", part*perPart+i))
+		}
+		load(strings.Join(rows, "\n"))
+	}
+	load("sku,name,price\nyen-00000,Tea,15\nyen-21999,Tea,15\n")
+	assert.Equal(t, 2, faults.Count(t, testrig.OpenSQL(t, gate.database()), "SELECT COUNT(*) FROM products WHERE currency = 'JPY' AND price = 15"))
+}

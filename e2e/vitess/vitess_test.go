@@ -44,6 +44,7 @@ func TestVitess(t *testing.T) {
 	})
 	t.Run("every route works", func(t *testing.T) { testRoutes(t, gate) })
 	t.Run("a page holds more lines than a tablet returns at once", func(t *testing.T) { testLargeOrders(t, gate) })
+	t.Run("an import reads more currencies than a tablet returns at once", func(t *testing.T) { testLargeCatalogue(t, gate) })
 	t.Run("unsafe set-ups are refused", func(t *testing.T) { c.testRefusals(t, gate) })
 }
 
