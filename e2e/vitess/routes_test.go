@@ -76,10 +76,7 @@ func testRoutes(t *testing.T, gate gate) {
 		assert.Equal(t, "200 /admin"+page, fmt.Sprint(response.StatusCode, " ", response.Request.URL.RequestURI()))
 	}
 
-	catalogue := filepath.Join(t.TempDir(), "products.csv")
-	require.NoError(t, os.WriteFile(catalogue, []byte("sku,name,price,stock\ncup,Cup,2.50,5\njug,Jug,4,\n"), 0o600))
-	output, err := testrig.Run(t, "products", "import", catalogue, "--database", gate.database())
-	assert.NoError(t, err, output)
+	importProducts(t, gate, "sku,name,price,stock\ncup,Cup,2.50,5\njug,Jug,4,\n")
 
 	// The order's event reaching the receiver, and its answer going, show the background work.
 	db := testrig.OpenSQL(t, gate.database())
@@ -104,19 +101,21 @@ func testLargeOrders(t *testing.T, gate gate) {
 
 func testLargeCatalogue(t *testing.T, gate gate) {
 	const parts, perPart = 11, 2000
-	load := func(csv string) {
-		file := filepath.Join(t.TempDir(), "catalogue.csv")
-		require.NoError(t, os.WriteFile(file, []byte(csv), 0o600))
-		output, err := testrig.Run(t, "products", "import", file, "--database", gate.database())
-		require.NoError(t, err, output)
-	}
 	for part := range parts {
 		rows := []string{"sku,name,price,currency"}
 		for i := range perPart {
 			rows = append(rows, fmt.Sprintf("yen-%05d,Tea,1,JPY", part*perPart+i))
 		}
-		load(strings.Join(rows, "\n"))
+		importProducts(t, gate, strings.Join(rows, "\n"))
 	}
-	load("sku,name,price\nyen-00000,Tea,15\nyen-21999,Tea,15\n")
+	importProducts(t, gate, "sku,name,price\nyen-00000,Tea,15\nyen-21999,Tea,15\n")
 	assert.Equal(t, 2, faults.Count(t, testrig.OpenSQL(t, gate.database()), "SELECT COUNT(*) FROM products WHERE currency = 'JPY' AND price = 15"))
+}
+
+func importProducts(t *testing.T, gate gate, csv string) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "products.csv")
+	require.NoError(t, os.WriteFile(file, []byte(csv), 0o600))
+	output, err := testrig.Run(t, "products", "import", file, "--database", gate.database())
+	require.NoError(t, err, output)
 }
